@@ -1,0 +1,1 @@
+"""What a model is: vocabulary, graph index, evidence, folder format and predictor."""

@@ -1,0 +1,47 @@
+"""Facts, labels and questions, by name."""
+
+from typing import NamedTuple
+
+Triple = tuple[str, str, str]  # head, relation, tail
+
+# A fact stated with less confidence is a known answer, but neither evidence nor training data.
+BELIEVED = 0.5
+# An answer at this probability makes a reply `confident`.
+CONFIDENT = 0.5
+
+
+class Statement(NamedTuple):
+    """A triple with all that can be said about it. Times are Unix seconds."""
+
+    head: str
+    relation: str
+    tail: str
+    confidence: float = 1.0
+    denied: bool = False
+    expires_at: float | None = None  # set on a sighting
+    source: str | None = None
+    updated_at: float | None = None
+
+    @property
+    def triple(self) -> Triple:
+        return self.head, self.relation, self.tail
+
+
+class Label(NamedTuple):
+    """What people call an entity or a relation."""
+
+    text: str
+    aliases: tuple[str, ...] = ()
+
+
+class Question(NamedTuple):
+    """(subject, relation, ?), or (?, relation, subject) when `inverse`."""
+
+    subject: str
+    relation: str
+    inverse: bool = False
+
+    def answered_by(self, entity: str) -> Triple:
+        if self.inverse:
+            return entity, self.relation, self.subject
+        return self.subject, self.relation, entity

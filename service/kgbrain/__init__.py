@@ -1,0 +1,1 @@
+"""Knowledge completion for a robot's brain."""

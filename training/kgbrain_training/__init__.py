@@ -1,0 +1,1 @@
+"""From files or facts to a model folder."""
