@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def option(name: str, help: str, **settings: Any) -> Any:
+    """`--name`, which the variable KGBRAIN_NAME sets too."""
+    variable = "KGBRAIN_" + name.upper().replace("-", "_")
+    return typer.Option(f"--{name}", envvar=variable, help=help, **settings)
+
+
+DataDir = Annotated[
+    Path | None, option("data-dir", "Holds models and the embedded store [default: user data].")
+]
+RedisUrl = Annotated[str | None, option("redis-url", "Keep facts in this Redis.")]
+Json = Annotated[bool, option("json", "Print JSON.")]
+
+Encoder = Annotated[str | None, option("encoder", "gi-kbgat (default), lsa-gat, kbgat or none.")]
+Decoder = Annotated[
+    str | None,
+    option("decoder", "conv-transr (default), conv-transe, interacte, lsa-conv or convkb."),
+]
+Preset = Annotated[
+    str | None, option("preset", "fast (default), or a paper's own recipe: see docs/models.md.")
+]
+Ablate = Annotated[
+    list[str] | None,
+    option("ablate", "Leave out a part: gate, relation-update, cycles, triangles or stars."),
+]
+Minutes = Annotated[float | None, option("minutes", "Time budget [default: sized to the graph].")]
+Steps = Annotated[int | None, option("steps", "Train for this many steps.")]
+Seed = Annotated[int | None, option("seed", "Random seed [default: 0].")]
+Device = Annotated[str | None, option("device", "auto (default), cpu or cuda.")]
+Resume = Annotated[bool, option("resume", "Continue an interrupted run.")]
