@@ -1,0 +1,29 @@
+"""How commands open a store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from kgbrain.cli.options import option
+
+if TYPE_CHECKING:
+    from kgbrain.store import Store
+
+AcceptDataLoss = Annotated[
+    bool, option("accept-data-loss", "Use a Redis whose settings can lose acknowledged writes.")
+]
+
+
+def opened(
+    data_dir: Path | None,
+    redis_url: str | None,
+    *,
+    create: bool = True,
+    accept_data_loss: bool = False,
+) -> "Store":
+    from kgbrain.store import open_store
+
+    store = open_store(data_dir, redis_url, create=create, accept_data_loss=accept_data_loss)
+    typer.echo(f"store: {store.description}", err=True)
+    return store

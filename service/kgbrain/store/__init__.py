@@ -1,0 +1,32 @@
+"""Where facts last: a self-compacting log in Redis or SQLite."""
+
+from pathlib import Path
+
+import platformdirs
+
+from kgbrain.store.log import Store
+
+__all__ = ["Store", "open_store", "resolve_data_dir"]
+
+
+def resolve_data_dir(data_dir: Path | None) -> Path:
+    return (data_dir or platformdirs.user_data_path("kgbrain")).absolute()
+
+
+def open_store(
+    data_dir: Path | None,
+    redis_url: str | None,
+    *,
+    create: bool = True,
+    accept_data_loss: bool = False,
+) -> Store:
+    """The store in Redis if there is a URL, else the embedded one. Models lie in `data_dir`."""
+    folder = resolve_data_dir(data_dir)
+    if redis_url:
+        from kgbrain.store.redis import RedisStore
+
+        return RedisStore(folder, redis_url, create=create, accept_data_loss=accept_data_loss)
+
+    from kgbrain.store.sqlite import SqliteStore
+
+    return SqliteStore(folder, create=create)

@@ -1,0 +1,235 @@
+"""The shared store: a Redis stream whose entry ids are revisions."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import orjson
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from kgbrain.store import log
+from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.store.log import Commit, Head, Page, Store
+from kgbrain_model.errors import InputError
+
+STATE, LOG, TURN = "kgbrain:state", "kgbrain:log", "kgbrain:turn"
+RECEIPTS, RECEIPT_AGES = "kgbrain:receipts", "kgbrain:receipt-ages"
+_KEYS = STATE, LOG, TURN, RECEIPTS, RECEIPT_AGES
+
+DURABLE = {
+    "appendonly": "yes",
+    "appendfsync": "always",
+    "no-appendfsync-on-rewrite": "no",
+    "maxmemory-policy": "noeviction",
+}
+MAX_COMMIT_BYTES = 500_000_000  # Redis takes arguments of up to 512 MiB
+_TIMEOUT_SECONDS = 3.0
+_SECONDS_PER_RECORD = 1e-4  # allowed to a commit on top of the timeout
+
+# With a `#!lua` line, a full Redis refuses a writing script before it starts, never halfway.
+_PRELUDE = "local state, log, turn, receipts, ages = unpack(KEYS)\n"
+_WRITES, _READS = "#!lua\n" + _PRELUDE, "#!lua flags=no-writes\n" + _PRELUDE
+_CREATE = """
+if redis.call('EXISTS', state) == 0 then
+    redis.call('DEL', log, receipts, ages)
+    redis.call('HSET', state, 'format', ARGV[1], 'head', ARGV[2], 'control', '')
+end"""
+_READ = """
+local records = redis.call('XRANGE', log, ARGV[1], '+', 'COUNT', ARGV[2])
+for i, entry in ipairs(records) do records[i] = entry[2][2] end
+return {redis.call('HGET', state, 'head'), '[' .. table.concat(records, ',') .. ']'}"""
+_COMMIT = r"""
+local before, after, writer, reset, lines, obsolete, key, reply, now, oldest, most = unpack(ARGV)
+if redis.call('HGET', state, 'head') ~= before or (redis.call('GET', turn) or writer) ~= writer then
+    return 0
+end
+if reset == '1' then redis.call('UNLINK', log, receipts, ages) end
+for line, revision in string.gmatch(lines, '(%[(%d+)[^\n]*)') do
+    redis.call('XADD', log, revision, 'r', line)
+end
+for revision in string.gmatch(obsolete, '%d+') do redis.call('XDEL', log, revision) end
+redis.call('HSET', state, 'head', after)
+if key ~= '' then
+    redis.call('HSET', receipts, key, reply)
+    redis.call('ZADD', ages, now, key)
+    local stale = redis.call('ZCOUNT', ages, '-inf', oldest)
+    for _ = 1, math.max(stale, redis.call('ZCARD', ages) - most) do
+        redis.call('HDEL', receipts, redis.call('ZPOPMIN', ages)[1])
+    end
+end
+return 1"""
+_RECEIPT = """
+local made_at = redis.call('ZSCORE', ages, ARGV[1])
+return made_at and tonumber(made_at) > tonumber(ARGV[2]) and redis.call('HGET', receipts, ARGV[1])
+"""
+_END_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('DEL', turn) end"
+_SWAP = """
+if redis.call('HGET', state, 'control') ~= ARGV[1] then return 0 end
+redis.call('HSET', state, 'control', ARGV[2])
+return 1"""
+
+
+class RedisStore(Store):
+    def __init__(self, data_dir: Path, url: str, *, create: bool, accept_data_loss: bool) -> None:
+        self._client = _client_for(url)
+        super().__init__(data_dir, _describe(self._client))
+        self._id = uuid.uuid4().hex
+        try:
+            self._open(create, accept_data_loss)
+        except StoreError:
+            self.close()
+            raise
+
+    def head(self) -> Head:
+        return Head.decode(self._field("head"))
+
+    def read(self, after: int) -> Page:
+        while True:
+            head, records = self._run(_READS + _READ, after + 1, log.PAGE_RECORDS)
+            if head is not None:
+                return Page.decode(head, records)
+            self._create()
+
+    def commit(self, commit: Commit) -> bool:
+        lines = bytearray()
+        for record in commit.records:
+            lines += orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
+        if len(lines) > MAX_COMMIT_BYTES:
+            raise InputError(f"one write to Redis holds up to {MAX_COMMIT_BYTES:,} bytes: split it")
+        now = time.time()
+        made = self._run(
+            _WRITES + _COMMIT,
+            commit.before.encode(),
+            commit.after.encode(),
+            self._writer(),
+            int(commit.after.epoch != commit.before.epoch),
+            memoryview(lines),
+            orjson.dumps(commit.obsolete),
+            *(commit.receipt or ("", "")),
+            now,
+            now - log.RECEIPT_SECONDS,
+            log.MAX_RECEIPTS,
+            patience=_SECONDS_PER_RECORD * (len(commit.records) + len(commit.obsolete)),
+        )
+        return bool(made)
+
+    @contextmanager
+    def turn(self, seconds: float) -> Iterator[None]:
+        deadline = time.monotonic() + log.TURN_WAIT_SECONDS
+        while not self._call("SET", TURN, self._writer(), "NX", "PX", int(seconds * 1000) + 1):
+            if time.monotonic() > deadline:
+                raise StoreUnavailableError(f"{self.description} is busy with another write")
+            time.sleep(0.001)
+        try:
+            yield
+        finally:
+            with suppress(StoreUnavailableError):  # it runs out by itself
+                self._run(_WRITES + _END_TURN, self._writer())
+
+    def receipt(self, key: str) -> str | None:
+        reply = self._run(_READS + _RECEIPT, key, time.time() - log.RECEIPT_SECONDS)
+        return reply.decode() if reply else None
+
+    def control(self) -> str:
+        return self._field("control").decode()
+
+    def swap_control(self, before: str, after: str) -> bool:
+        return bool(self._run(_WRITES + _SWAP, before, after))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _open(self, create: bool, accept_data_loss: bool) -> None:
+        version = str(self._call("INFO", "server").split(b"redis_version:")[1].split()[0], "ascii")
+        if int(version.split(".")[0]) < 7:
+            raise StoreError(f"{self.description} runs Redis {version}: 7 or later is needed")
+        found = self._call("HGET", STATE, "format")
+        if found is None and not create:
+            raise log.missing(self.description)
+        log.check_format(int(found or 0), self.description)
+        if not accept_data_loss:
+            self._check_durability()
+        if found is None:
+            self._create()
+        self.data_dir.mkdir(parents=True, exist_ok=True)
+
+    def _check_durability(self) -> None:
+        try:
+            settings = self._client.config_get(*DURABLE)
+        except redis.RedisError as error:
+            problem = f"does not show its settings ({error})"
+            wrong = DURABLE
+        else:
+            problem = "can lose acknowledged writes"
+            wrong = {name: value for name, value in DURABLE.items() if settings[name] != value}
+        if wrong:
+            needed = ", ".join(f"`{name} {value}`" for name, value in wrong.items())
+            raise StoreError(
+                f"{self.description} {problem}. It needs {needed}. To use it as it is, pass "
+                "--accept-data-loss or set KGBRAIN_ACCEPT_DATA_LOSS=1"
+            )
+
+    def _create(self) -> None:
+        """Also serves a Redis that has lost its data: the new epoch makes readers start over."""
+        self._run(_WRITES + _CREATE, log.FORMAT, Head.fresh().encode())
+
+    def _field(self, name: str) -> bytes:
+        while (value := self._call("HGET", STATE, name)) is None:
+            self._create()
+        return bytes(value)
+
+    def _writer(self) -> str:
+        return f"{self._id}:{threading.get_ident()}"
+
+    def _run(self, script: str, *arguments: object, patience: float = 0.0) -> Any:
+        return self._call("EVAL", script, len(_KEYS), *_KEYS, *arguments, patience=patience)
+
+    def _call(self, *command: object, patience: float = 0.0) -> Any:
+        """One attempt at one command. Only a connection can wait longer than the timeout."""
+        pool = self._client.connection_pool
+        try:
+            connection: Any = pool.get_connection()
+            try:
+                connection.send_command(*command)
+                if patience:
+                    connection.can_read(timeout=patience)
+                return connection.read_response()
+            except BaseException:
+                connection.disconnect()  # or the next command could read this one's reply
+                raise
+            finally:
+                pool.release(connection)
+        except redis.AuthenticationError as error:
+            raise StoreError(f"{self.description} refuses the user name or password") from error
+        except redis.RedisError as error:
+            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
+
+
+def _client_for(url: str) -> redis.Redis:
+    try:
+        return redis.Redis.from_url(
+            url,
+            socket_timeout=_TIMEOUT_SECONDS,
+            socket_connect_timeout=_TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+        )
+    except ValueError:  # its message can quote a password
+        raise InputError(
+            "the Redis URL must look like redis://[USER:PASSWORD@]HOST[:PORT][/DB], or start with "
+            "rediss:// or unix://, with a password's special characters percent-encoded"
+        ) from None
+
+
+def _describe(client: redis.Redis) -> str:
+    """Built from the parsed address, so that no spelling of a password can show."""
+    address = client.connection_pool.connection_kwargs
+    if "path" in address:
+        return f"unix://{address['path']}?db={address.get('db', 0)}"
+    host, port = address.get("host", "localhost"), address.get("port", 6379)
+    return f"redis://{host}:{port}/{address.get('db', 0)}"

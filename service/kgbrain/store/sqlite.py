@@ -1,0 +1,152 @@
+"""The embedded store: one SQLite file, shared by the processes of one host."""
+
+import sqlite3
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+import orjson
+
+from kgbrain.store import log
+from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.store.log import Commit, Head, Page, Store
+
+FILE_NAME = "store.sqlite"
+
+_SCHEMA = (
+    "CREATE TABLE state (head TEXT NOT NULL, control TEXT NOT NULL)",
+    "CREATE TABLE log (revision INTEGER PRIMARY KEY, record TEXT NOT NULL)",
+    "CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, reply TEXT NOT NULL, made_at REAL NOT NULL)",
+    "CREATE INDEX receipts_by_age ON receipts (made_at)",
+    f"PRAGMA user_version = {log.FORMAT}",
+)
+# Rows travel as one JSON text: row by row, each would wait for the GIL behind the queries.
+_READ = """
+SELECT head, (
+    SELECT '[' || coalesce(group_concat(record), '') || ']'
+    FROM (SELECT record FROM log WHERE revision > ? ORDER BY revision LIMIT ?)
+) FROM state"""
+_APPEND = "INSERT INTO log SELECT ? + key, value FROM json_each(?)"
+_DELETE = "DELETE FROM log WHERE revision IN (SELECT value FROM json_each(?))"
+_WAL_BYTES = 16 << 20
+
+
+class SqliteStore(Store):
+    def __init__(self, data_dir: Path, *, create: bool) -> None:
+        self._path = data_dir / FILE_NAME
+        super().__init__(data_dir, str(self._path))
+        if not create and not self._path.exists():
+            raise log.missing(self.description)
+        data_dir.mkdir(parents=True, exist_ok=True)
+        self._idle: deque[sqlite3.Connection] = deque()
+        self._turn = filelock.FileLock(data_dir / "store.lock")
+        try:
+            if self._format() == 0:
+                self._create()
+            log.check_format(self._format(), self.description)
+        except StoreError:
+            self.close()
+            raise
+
+    def head(self) -> Head:
+        with self._connection() as db:
+            return Head.decode(db.execute("SELECT head FROM state").fetchone()[0])
+
+    def read(self, after: int) -> Page:
+        with self._connection() as db:
+            return Page.decode(*db.execute(_READ, (after, log.PAGE_RECORDS)).fetchone())
+
+    def commit(self, commit: Commit) -> bool:
+        heads = commit.after.encode(), commit.before.encode()
+        with self.turn(0), self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            if not db.execute("UPDATE state SET head = ? WHERE head = ?", heads).rowcount:
+                return False
+            if commit.after.epoch != commit.before.epoch:
+                db.execute("DELETE FROM log")
+                db.execute("DELETE FROM receipts")
+            for start in range(0, len(commit.records), log.PAGE_RECORDS):
+                records = orjson.dumps(commit.records[start : start + log.PAGE_RECORDS]).decode()
+                db.execute(_APPEND, (commit.before.revision + 1 + start, records))
+            if commit.obsolete:
+                db.execute(_DELETE, (orjson.dumps(commit.obsolete).decode(),))
+            if commit.receipt:
+                _keep_receipt(db, *commit.receipt)
+        return True
+
+    @contextmanager
+    def turn(self, seconds: float) -> Iterator[None]:
+        try:
+            held = self._turn.acquire(log.TURN_WAIT_SECONDS, poll_interval=0.001)
+        except OSError as error:  # a timeout is one too
+            raise StoreUnavailableError(f"{self.description} is busy: {error}") from error
+        with held:
+            yield
+
+    def receipt(self, key: str) -> str | None:
+        query = "SELECT reply FROM receipts WHERE key = ? AND made_at > ?"
+        with self._connection() as db:
+            row = db.execute(query, (key, time.time() - log.RECEIPT_SECONDS)).fetchone()
+        return str(row[0]) if row else None
+
+    def control(self) -> str:
+        with self._connection() as db:
+            return str(db.execute("SELECT control FROM state").fetchone()[0])
+
+    def swap_control(self, before: str, after: str) -> bool:
+        update = "UPDATE state SET control = ? WHERE control = ?"
+        with self.turn(0), self._connection() as db:
+            return db.execute(update, (after, before)).rowcount == 1
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _format(self) -> int:
+        with self._connection() as db:
+            return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+    def _create(self) -> None:
+        with self.turn(0):
+            if self._format():  # another process was first
+                return
+            with self._connection() as db, db:
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("BEGIN IMMEDIATE")
+                for statement in _SCHEMA:
+                    db.execute(statement)
+                db.execute("INSERT INTO state VALUES (?, '')", (Head.fresh().encode(),))
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        try:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect()
+            try:
+                yield db
+            finally:
+                self._idle.append(db)
+        except sqlite3.OperationalError as error:  # locked, full or failing disk
+            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
+        except sqlite3.DatabaseError as error:
+            raise StoreError(f"{self.description} is damaged: {error}") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(
+            self._path, log.TURN_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
+        return db
+
+
+def _keep_receipt(db: sqlite3.Connection, key: str, reply: str) -> None:
+    now = time.time()
+    newest = db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", (key, reply, now)).lastrowid
+    db.execute("DELETE FROM receipts WHERE made_at <= ?", (now - log.RECEIPT_SECONDS,))
+    db.execute("DELETE FROM receipts WHERE rowid <= ? - ?", (newest, log.MAX_RECEIPTS))

@@ -1,0 +1,147 @@
+"""Real processes for tests and benchmarks: redis-server and the kgbrain command."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import httpx
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+KGBRAIN = [sys.executable, "-m", "kgbrain"]
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=60):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"not true within {seconds} s: {condition}"
+        time.sleep(0.02)
+    return value
+
+
+def environment(extra=None) -> dict[str, str]:
+    """This process's variables, without any kgbrain settings of the person who runs the tests."""
+    inherited = {key: value for key, value in os.environ.items() if not key.startswith("KGBRAIN_")}
+    return {**inherited, "OMP_NUM_THREADS": "1", **(extra or {})}
+
+
+def run_kgbrain(*arguments, env=None, **settings) -> subprocess.CompletedProcess:
+    command = [*KGBRAIN, *map(str, arguments)]
+    return subprocess.run(command, env=environment(env), capture_output=True, text=True, **settings)
+
+
+class RedisServer:
+    """A durable Redis on a free port. Further arguments override its settings."""
+
+    def __init__(self, folder: Path, *arguments):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.client = redis.Redis("127.0.0.1", self.port, retry=Retry(NoBackoff(), 0))
+        self._command = [
+            *("redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""),
+            *("--dir", str(folder), "--logfile", "redis.log"),
+            *("--appendonly", "yes", "--appendfsync", "always", *map(str, arguments)),
+        ]
+
+    def start(self):
+        self.process = subprocess.Popen(self._command)
+        wait_until(self._answers)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def pause(self):
+        self.process.send_signal(signal.SIGSTOP)
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def _answers(self):
+        assert self.process.poll() is None, "redis-server has exited"
+        try:
+            return not self.client.info("persistence")["loading"]
+        except redis.AuthenticationError:
+            return True
+        except redis.ConnectionError:
+            return False
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *exception):
+        self.client.close()
+        self.kill()
+
+
+class Kgbrain:
+    """A kgbrain command in a process group of its own, with its output in `log`."""
+
+    def __init__(self, *arguments, log: Path, env=None):
+        self.log = log
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                [*KGBRAIN, *map(str, arguments)],
+                env=environment(env),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def output(self) -> str:
+        return self.log.read_text()
+
+    def kill(self):
+        """kill -9 of the command and all that it started."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self) -> int:
+        """Ask the command to stop, and return its exit code."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.kill()
+
+
+class Service(Kgbrain):
+    """`kgbrain serve` on a free port, once it is ready."""
+
+    def __init__(self, *arguments, log: Path, env=None):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        super().__init__("serve", "--port", port, *arguments, log=log, env=env)
+        try:
+            with httpx.Client(base_url=self.url, trust_env=False) as http:
+                wait_until(lambda: self._is_ready(http), 180)
+        except BaseException:
+            self.kill()
+            raise
+
+    def _is_ready(self, http):
+        assert self.process.poll() is None, f"the service has exited:\n{self.output()}"
+        try:
+            return http.get("/readyz").status_code == 200
+        except httpx.TransportError:
+            return False
