@@ -4,7 +4,7 @@ import codecs
 import csv
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
-from typing import BinaryIO, Literal, cast, get_args
+from typing import BinaryIO, Literal, get_args
 
 import orjson
 
@@ -23,7 +23,7 @@ def format_of(filename: str) -> Format:
     suffix = PurePath(filename.lower().removesuffix(".gz")).suffix[1:]
     if suffix not in FORMATS:
         raise InputError(f"{filename}: an export's name must end in .jsonl, .csv or .tsv")
-    return cast(Format, suffix)
+    return suffix
 
 
 def write_facts(

@@ -41,11 +41,14 @@ class Collector:
         self.ids = Ids()
         self.statements: list[Statement] = []
         self.left_out: Counter[str] = Counter()
-        self._names: dict[str, dict[str, None]] = {}
+        self._names: dict[str, list[str]] = {}
+        self._named: set[tuple[str, str]] = set()
 
     def add_names(self, id: str, names: Iterable[str]) -> None:
         """The first name that an id is given becomes its label, and the others its aliases."""
-        self._names.setdefault(id, {}).update(dict.fromkeys(names))
+        fresh = [name for name in names if (id, name) not in self._named]
+        self._names.setdefault(id, []).extend(fresh)
+        self._named.update((id, name) for name in fresh)
 
     def contents(self) -> FileContents:
         labels = {}

@@ -34,9 +34,13 @@ def read_json_lines(lines: Iterable[str]) -> FileContents:
 
 
 def _object(line: str) -> dict[str, object]:
-    row = parse_json(line)
+    expected = "each line must hold one object, or one [head, relation, tail] list"
+    try:
+        row = parse_json(line)
+    except InputError as error:
+        raise InputError(f"{error}; {expected}") from None
     if isinstance(row, list) and len(row) == 3:
         return dict(zip(TRIPLE_FIELDS, row, strict=True))
     if not isinstance(row, dict):
-        raise InputError("each line must hold one object, or one [head, relation, tail] list")
+        raise InputError(expected)
     return row

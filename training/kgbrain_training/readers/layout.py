@@ -77,7 +77,8 @@ def _sample(text: str, delimiter: str) -> list[Row]:
 
 def _find_header(rows: list[Row]) -> Row | None:
     for position, (line, cells) in enumerate(rows):
-        fields = field_names([cells[0].lstrip("# "), *cells[1:]])
+        titles = [cells[0].lstrip("# "), *cells[1:]]
+        fields = field_names(titles)
         needed = next((f for f in (TRIPLE_FIELDS, LABEL_FIELDS) if set(f) <= set(fields)), None)
         if needed is None:
             continue
@@ -89,7 +90,7 @@ def _find_header(rows: list[Row]) -> Row | None:
             if len(title) == len(cells) and all(title) and not is_comment(title):
                 cause = f"this row stands above the header on line {line}; move or remove it"
                 raise LineError(above, cause)
-        return line, [cells[0].lstrip("# "), *cells[1:]]
+        return line, titles
     return None
 
 

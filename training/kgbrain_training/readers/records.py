@@ -49,11 +49,8 @@ def check_distinct(fields: Sequence[str | None]) -> None:
 
 def add_record(collector: Collector, record: Record) -> None:
     """`record` holds only the fields that have a value."""
-    if VERSION_FIELD in record and _number(record, VERSION_FIELD) != VERSION:
-        raise InputError(
-            f"export format {_text(record, VERSION_FIELD)} needs a newer kgbrain; "
-            f"this one reads format {VERSION}"
-        )
+    if VERSION_FIELD in record and _number(_text(record, VERSION_FIELD)) != VERSION:
+        raise _refuse(record, VERSION_FIELD, f"{VERSION}; a later format needs a newer kgbrain")
     if _flag(record, "inferred"):
         collector.left_out["inferred facts"] += 1
     elif record.keys().isdisjoint(TRIPLE_FIELDS) and not record.keys().isdisjoint(LABEL_FIELDS):
@@ -92,19 +89,17 @@ def _refuse(record: Record, name: str, expected: str) -> InputError:
     return InputError(f"{name} is {excerpt(_text(record, name))}, but must be {expected}")
 
 
-def _number(record: Record, name: str) -> float:
-    """NaN, which fails every range check, where the field is no number."""
+def _number(text: str) -> float:
+    """NaN, which fails every range check, where `text` is no number."""
     try:
-        return float(_text(record, name))
+        return float(text)
     except ValueError:
         return math.nan
 
 
 def _confidence(record: Record) -> float:
     text = _text(record, "confidence").replace(",", ".")  # no thousands below 1
-    value = _number({"confidence": text.removesuffix("%")}, "confidence")
-    if text.endswith("%"):
-        value /= 100
+    value = _number(text[:-1]) / 100 if text.endswith("%") else _number(text)
     if not 0 <= value <= 1:
         raise _refuse(record, "confidence", "a number from 0 to 1")
     return value
@@ -125,14 +120,14 @@ def _expiry(record: Record) -> float | None:
         return _time(record, "expires_at")
     if "ttl_seconds" not in record:
         return None
-    now, lifetime = time.time(), _number(record, "ttl_seconds")
+    now, lifetime = time.time(), _number(_text(record, "ttl_seconds"))
     if not 0 < lifetime <= _LAST_SECOND - now:
         raise _refuse(record, "ttl_seconds", "a positive number")
     return now + lifetime
 
 
 def _time(record: Record, name: str) -> float:
-    seconds = _number(record, name)
+    seconds = _number(_text(record, name))
     if 0 <= seconds <= _LAST_SECOND:
         return seconds
     expected = "Unix seconds, or a time with its zone such as 2030-01-31T12:00Z"

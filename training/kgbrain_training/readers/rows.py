@@ -9,11 +9,12 @@ from kgbrain_training.readers.contents import LineError
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 
-_QUOTED = r'"(?:[^"\t]|"")*+"'
+# Tabs or line breaks may lie inside, but both at once mean two stray quotes in different rows.
+_QUOTED = r'(?:"(?:[^"\t]|"")*+"|"(?:[^"\r\n]|"")*+")'
 _CELL_START, _CELL_END = r"(?<![^\t\r\n]) *+", r" *+(?![^\t\r\n])"
 _TWO_QUOTED_CELLS = re.compile(rf"{_CELL_START}{_QUOTED} *+\t *+{_QUOTED}{_CELL_END}")
 _CELL_WITH_QUOTE = re.compile(rf'{_CELL_START}(?:({_QUOTED}){_CELL_END}|")')
-_REASON_TO_QUOTE = re.compile(r'[",;\r\n]')
+_REASON_TO_QUOTE = re.compile(r'[",;\t\r\n]')
 
 
 def lines_of(text: str) -> io.TextIOWrapper:

@@ -1,0 +1,75 @@
+import csv
+import io
+import re
+import unicodedata
+
+import pytest
+from hypothesis import HealthCheck, example, given, settings
+from hypothesis import strategies as st
+
+from kgbrain_model.errors import InputError
+from kgbrain_model.facts import Label, Statement
+from kgbrain_training.readers import FileContents, read_bytes
+from kgbrain_training.writers import FORMATS, format_of, write_facts
+
+
+def texts(awkward):
+    letters = st.sampled_from(awkward) | st.characters(exclude_categories=["C", "Zl", "Zp"])
+    return st.text(letters, min_size=1, max_size=8).map(lambda t: unicodedata.normalize("NFC", t))
+
+
+ids = texts(" \"',;=+-@#|[\\\ufeff").filter(lambda text: text.strip() not in ("", "?"))
+prose = texts(" \"',;=-|[\t\r\n\0")
+times = st.none() | st.floats(0, 4e9)
+statements = st.builds(
+    Statement, ids, ids, ids, st.floats(0, 1), st.booleans(), times, st.none() | prose, times
+)
+labels = st.lists(prose, min_size=1, unique=True).map(lambda n: Label(n[0], tuple(n[1:])))
+
+
+def export(statements, labels, format, inferred=()):
+    stream = io.BytesIO()
+    write_facts(statements, labels, stream, format, inferred)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+@given(st.lists(statements, max_size=4), st.dictionaries(ids, labels, max_size=3))
+@example([Statement("head", "relation", "tail"), Statement("# 007", "NA", '"Beijing"')], {})
+@example([], {"a": Label("a", ("a", "b", "b"))})
+def test_an_export_reads_back_without_loss(format, statements, labels):
+    contents = read_bytes(export(statements, labels, format), f"export.{format}")
+    assert contents == FileContents(statements, labels)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_inferred_rows_never_come_back_as_facts(format):
+    data = export([], {}, format, inferred=[Statement("mug", "found_in", "kitchen", 0.9)])
+    assert b"kitchen" in data
+    assert read_bytes(data, f"export.{format}") == FileContents(left_out={"inferred facts": 1})
+
+
+@pytest.mark.parametrize("format", ["csv", "tsv"])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_no_cell_starts_a_formula_whichever_separator_a_spreadsheet_expects(format, delimiter):
+    names = ["=1+1", "+1", "-1", "@SUM(1)", " =1", "a;=1", "a,=1", 'a;"=1', "\uff1d1"]
+    facts = [Statement(name, name, name, source=f"\t{name}\n{name}") for name in names]
+    text = export(facts, {name: Label(name, (name + "!",)) for name in names}, format).decode()
+    cells = [
+        c for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) for c in row
+    ]
+    assert [cell for cell in cells if re.match(r"\s*[=+\-@\uff1d]", cell)] == []
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_from_a_newer_release_is_refused(format):
+    data = re.sub(rb"1(\}?\s+)$", rb"2\1", export([Statement("a", "r", "b")], {}, format))
+    with pytest.raises(InputError, match=r"is '2'.* needs a newer kgbrain"):
+        read_bytes(data, f"export.{format}")
+
+
+def test_the_format_follows_the_files_name():
+    assert format_of("backup.2030.CSV.gz") == "csv"
+    with pytest.raises(InputError, match=r"\.jsonl, \.csv or \.tsv"):
+        format_of("backup.xlsx")
