@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from kgbrain.cli.datasets import datasets
 from kgbrain_model.errors import KgbrainError
 
 app = typer.Typer(
@@ -13,6 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(datasets)
 
 
 def main() -> None:
