@@ -5,7 +5,7 @@ They are plain dataclasses: orjson writes them without validating them again, an
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from kgbrain_model.facts import Triple
 
@@ -107,7 +107,6 @@ class StoredFact:
     relation: str
     tail: str
     confidence: float
-    denied: bool
     expires_at: float | None
     source: str | None
     updated_at: float | None
@@ -161,7 +160,7 @@ class ModelVersion:
     verified: bool | None  # whether it was judged against its predecessor; null if not retrained
     facts: int
     quality: dict[str, float]
-    options: dict[str, Any]
+    parent: str | None  # the model that it was warm-started from
 
 
 @dataclass
@@ -171,6 +170,38 @@ class Models:
     models: list[ModelVersion]
     active: str | None
     pinned: bool
+
+
+@dataclass
+class RetrainProgress:
+    stage: str
+    fraction: float
+    seconds_left: float
+    valid_mrr: float | None
+
+
+@dataclass
+class RetrainResult:
+    """`mrr` and `serving_mrr` are the candidate's and its rival's, on `judged_facts` facts."""
+
+    outcome: str
+    reason: str
+    model: str | None
+    verified: bool | None
+    mrr: float | None
+    serving_mrr: float | None
+    judged_facts: int | None
+    seconds: float
+    finished_at: float
+
+
+@dataclass
+class Retraining:
+    state: Literal["idle", "queued", "running"]
+    progress: RetrainProgress | None
+    pending_changes: int
+    last: RetrainResult | None
+    retry_at: float | None  # when a failed run is tried again
 
 
 @dataclass
