@@ -1,5 +1,6 @@
 """Facts, labels and questions, by name."""
 
+from hashlib import blake2b
 from typing import NamedTuple
 
 Triple = tuple[str, str, str]  # head, relation, tail
@@ -45,3 +46,8 @@ class Question(NamedTuple):
         if self.inverse:
             return entity, self.relation, self.subject
         return self.subject, self.relation, entity
+
+
+def fact_hash(triple: Triple) -> int:
+    """Uniform in [0, 2**64), and the same in every process and release."""
+    return int.from_bytes(blake2b("\t".join(triple).encode(), digest_size=8).digest())

@@ -1,0 +1,28 @@
+"""Judges one statement from what both of its questions say about it: a logistic regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbrain_model.arrays import Doubles, Floats, Ints
+from kgbrain_model.evidence.columns import FEATURES, TRAINED
+
+INPUTS = 2 * (FEATURES + 1)
+
+
+class Checker(NamedTuple):
+    """Row 0 serves statements that only the evidence speaks of, row 1 the rest."""
+
+    weights: Floats  # [2, INPUTS]
+    bias: Floats  # [2, directed relations]
+
+    def log_odds(self, inputs: Floats, relations: Ints) -> Floats:
+        row = inputs[:, TRAINED].astype(np.int64)
+        odds: Floats = (inputs * self.weights[row]).sum(1) + self.bias[row, relations]
+        return odds
+
+
+def checker_inputs(features: Floats, log_odds: Doubles) -> Floats:
+    """From each statement's tail and head question: [2n, FEATURES] and [2n] -> [n, INPUTS]."""
+    joined = np.column_stack([features, log_odds.clip(-15, 15)]).astype(np.float32)
+    return joined.reshape(-1, INPUTS)

@@ -1,0 +1,1 @@
+"""What the live graph says about a question: paths, stars, types and degrees."""

@@ -1,0 +1,69 @@
+"""Stars: entities that share an edge with the subject tend to share its answers."""
+
+import math
+
+import numpy as np
+
+from kgbrain_model.arrays import kernel
+from kgbrain_model.evidence import columns as c
+from kgbrain_model.evidence import workspace as w
+from kgbrain_model.evidence.workspace import MOST_RULES, Workspace, open_row
+from kgbrain_model.graph import NEIGHBOUR, Index, holds, span, thinned
+
+MOST_EDGES = 48
+MOST_PEERS = 1024  # over all edges
+MOST_ANSWERS = 12_000  # over all peers
+STAR_DOUBT = 1.5
+
+
+@kernel
+def follow_stars(index: Index, subject: int, relation: int, work: Workspace) -> float:
+    """Count the peers' answers on demand. Returns the share of peers that have any answer."""
+    keys, row_of, sums, notes, touched = index.keys, work.row_of, work.sums, work.notes, work.touched
+    known_low, known_high = span(index, subject, relation)
+    degree = index.degree[subject]
+    edges = min(degree, MOST_EDGES)
+    asked = 0.0
+    for at in range(edges):
+        edge = keys[thinned(index.start[subject], degree, edges, at)]
+        low, high = span(index, edge & NEIGHBOUR, (edge >> 32) ^ 1)
+        peers = min(high - low, MOST_PEERS // edges, 128)
+        most_answers = max(16, MOST_ANSWERS // (edges * peers))
+        reached, seen, cases = 0, 0, 0
+        for step in range(peers):
+            peer = keys[thinned(low, high - low, peers, step)] & NEIGHBOUR
+            if peer == subject:
+                continue
+            begin, end = span(index, peer, relation)
+            seen += 1
+            cases += end > begin
+            answers = min(end - begin, most_answers)
+            for one in range(answers):
+                key = keys[thinned(begin, end - begin, answers, one)]
+                row = np.int64(row_of[key & NEIGHBOUR])
+                if row == 0:
+                    row = np.int64(open_row(row_of, work.rows, sums, notes, key & NEIGHBOUR))
+                    if row == 0:
+                        continue
+                    notes[row, w.IS_KNOWN] = holds(keys, known_low, known_high, key)
+                if notes[row, w.STAMP] != MOST_RULES + at:
+                    notes[row, w.STAMP], notes[row, w.ARRIVALS] = MOST_RULES + at, 0
+                    notes[row, w.LAST_WALK] = peer
+                    touched[reached] = row
+                    reached += 1
+                notes[row, w.ARRIVALS] += 1
+        asked += cases / (seen + 1)
+        rarity = 1 / math.sqrt(high - low)
+        for step in range(reached):
+            row = touched[step]
+            held = notes[row, w.ARRIVALS]
+            confidence = held / (cases + STAR_DOUBT)
+            if confidence > sums[row, c.STAR_BEST]:
+                sums[row, c.STAR_BEST] = confidence
+                notes[row, w.STAR_EDGE], notes[row, w.STAR_PEER] = edge, notes[row, w.LAST_WALK]
+                notes[row, w.STAR_HELD], notes[row, w.STAR_CASES] = held, cases
+            sums[row, c.STAR_SUM] += confidence * confidence
+            sums[row, c.STAR_RARE] += confidence * rarity
+            sums[row, c.STAR_MEAN] += confidence / edges
+            sums[row, c.STAR_OVERALL] = max(sums[row, c.STAR_OVERALL], held / (seen + STAR_DOUBT))
+    return asked / max(edges, 1)

@@ -1,0 +1,150 @@
+"""The graph index: each entity's edges, sorted, in a slab that can grow.
+
+An edge is the key `relation << 32 | neighbour`, so the answers to a question are one sorted run.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbrain_model.arrays import Ints, kernel
+from kgbrain_model.vocabulary import both_ways
+
+NEIGHBOUR = (1 << 32) - 1
+
+
+class Index(NamedTuple):
+    keys: Ints
+    start: Ints  # [entities]
+    degree: Ints  # [entities]
+
+
+@kernel
+def lower_bound(keys: Ints, low: int, high: int, key: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        if keys[middle] < key:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def span(index: Index, entity: int, relation: int) -> tuple[int, int]:
+    """Where the answers to (entity, relation, ?) lie in `index.keys`."""
+    keys, end = index.keys, index.start[entity] + index.degree[entity]
+    low = lower_bound(keys, index.start[entity], end, relation << 32)
+    if low == end or keys[low] >> 32 != relation:
+        return low, low
+    return low, lower_bound(keys, low + 1, end, (relation + 1) << 32)
+
+
+@kernel
+def holds(keys: Ints, low: int, high: int, key: int) -> bool:
+    at = lower_bound(keys, low, high, key)
+    return at < high and keys[at] == key
+
+
+@kernel
+def thinned(low: int, size: int, taken: int, step: int) -> int:
+    """The `step`-th of `taken` evenly spaced places among `size`: the bound on work at hubs."""
+    return low + step if taken == size else low + step * size // taken
+
+
+@kernel
+def _insert(index: Index, room: Ints, edges: Ints, used: int) -> tuple[int, int]:
+    """Returns how many edges fitted in the pool, and how much of it is then used."""
+    keys, start, degree = index
+    for done in range(len(edges)):
+        source, key = edges[done, 0], edges[done, 1] << 32 | edges[done, 2]
+        low, size = start[source], degree[source]
+        if holds(keys, low, low + size, key):
+            continue
+        if size == room[source]:
+            wanted = size + size // 2 + 2
+            if used + wanted > len(keys):
+                return done, used
+            for offset in range(size):
+                keys[used + offset] = keys[low + offset]
+            low = start[source] = used
+            room[source] = wanted
+            used += wanted
+        at = low + size
+        while at > low and keys[at - 1] > key:
+            keys[at] = keys[at - 1]
+            at -= 1
+        keys[at] = key
+        degree[source] += 1
+    return len(edges), used
+
+
+@kernel
+def _delete(index: Index, edges: Ints) -> None:
+    keys, start, degree = index
+    for row in range(len(edges)):
+        source, key = edges[row, 0], edges[row, 1] << 32 | edges[row, 2]
+        end = start[source] + degree[source]
+        at = lower_bound(keys, start[source], end, key)
+        if at < end and keys[at] == key:
+            for later in range(at + 1, end):
+                keys[later - 1] = keys[later]
+            degree[source] -= 1
+
+
+@kernel
+def _count_answers(index: Index, relation: int, counts: Ints) -> None:
+    for entity in range(len(counts)):
+        low, high = span(index, entity, relation)
+        counts[entity] = high - low
+
+
+class Graph:
+    """Holds every fact in both directions."""
+
+    def __init__(self, facts: Ints, entities: int) -> None:
+        edges = both_ways(facts)
+        keys = edges[:, 1] << 32 | edges[:, 2]
+        order = np.lexsort((keys, edges[:, 0]))
+        sources, keys = edges[order, 0], keys[order]
+        first = (np.diff(sources, prepend=-1) != 0) | (np.diff(keys, prepend=-1) != 0)
+        degree = np.bincount(sources[first], minlength=entities)
+        self.index = Index(keys[first], np.cumsum(degree) - degree, degree)
+        self.entities = entities
+        self._room = degree.copy()
+        self._used = len(self.index.keys)
+
+    @property
+    def degree(self) -> Ints:
+        return self.index.degree[: self.entities]
+
+    def make_room(self, entities: int) -> None:
+        self.entities = entities
+        keys, start, degree = self.index
+        if entities > len(start):
+            more = (0, entities + entities // 2 - len(start))
+            self.index = Index(keys, np.pad(start, more), np.pad(degree, more))
+            self._room = np.pad(self._room, more)
+
+    def add(self, facts: Ints) -> None:
+        edges = both_ways(facts)
+        while True:
+            done, self._used = _insert(self.index, self._room, edges, self._used)
+            edges = edges[done:]
+            if not len(edges):
+                return
+            keys = self.index.keys
+            self.index = self.index._replace(keys=np.pad(keys, (0, len(keys) // 2 + 1024)))
+
+    def remove(self, facts: Ints) -> None:
+        _delete(self.index, both_ways(facts))
+
+    def answers(self, entity: int, relation: int) -> Ints:
+        low, high = span(self.index, entity, relation)
+        return self.index.keys[low:high] & NEIGHBOUR
+
+    def answer_counts(self, relation: int) -> Ints:
+        """For every entity, how many answers (entity, relation, ?) has."""
+        counts = np.empty(self.entities, np.int64)
+        _count_answers(self.index, relation, counts)
+        return counts

@@ -1,0 +1,25 @@
+"""A model folder's table of contents."""
+
+from typing import Any
+
+from pydantic import BaseModel
+
+FORMAT = 1
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    id: str
+    created_at: float
+    parent: str | None  # the model that this one was warm-started from
+    options: dict[str, Any]  # as the user gave them
+    recipe: dict[str, Any]  # what they came to for this graph
+    steps: int
+    seconds: float
+    device: str
+    entities: int
+    relations: int
+    facts: int
+    quality: dict[str, float]  # on held-out facts
+    curve: list[dict[str, float]]  # one entry for each validation during training
+    checksums: dict[str, str] = {}  # SHA-256 by file name

@@ -1,0 +1,1 @@
+"""Encoders and decoders: the only part of this package that imports torch."""

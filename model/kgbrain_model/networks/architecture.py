@@ -1,0 +1,21 @@
+"""The shape of a network."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Architecture:
+    encoder: str = "gi-kbgat"
+    decoder: str = "conv-transr"
+    width: int = 200
+    layers: int = 1
+    heads: int = 2
+    channels: int = 16
+    kernel: int = 3
+    input_dropout: float = 0.2
+    feature_dropout: float = 0.0
+    hidden_dropout: float = 0.2
+    ablate: tuple[str, ...] = ()
+    local: float = 1.0
+    update_gate: float = -1.0
+    scale: float = 0.1

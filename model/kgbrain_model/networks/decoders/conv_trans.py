@@ -1,0 +1,49 @@
+"""Conv-TransE (Shang et al. 2019) and Conv-TransR (Song et al. 2021, eq. 8)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.decoders.base import QueryDecoder
+
+
+class ConvTransE(QueryDecoder):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        width, self.kernel = shape.width, shape.kernel
+        self.norm_subjects = nn.BatchNorm1d(width)
+        self.drop_input = nn.Dropout(shape.input_dropout)
+        self.filters = nn.Linear(2 * shape.kernel, shape.channels)
+        self.drop_features = nn.Dropout(shape.feature_dropout)
+        self.dense = nn.Linear(width * shape.channels, width, bias=False)
+        self.diagonal = nn.Parameter(torch.randn(width, 1, shape.channels) * shape.local / shape.channels**0.5)
+        self.drop_hidden = nn.Dropout(shape.hidden_dropout)
+        self.norm_hidden = nn.BatchNorm1d(width)
+        self.local = shape.local
+        self.scale = shape.scale
+
+    def query(self, subjects: Tensor, relations: Tensor) -> Tensor:
+        stacked = self.drop_input(torch.stack([self.norm_subjects(subjects), relations / self.scale], dim=2))
+        width, margin = stacked.shape[1], self.kernel // 2
+        padded = functional.pad(stacked, (0, 0, margin, margin))
+        windows = torch.cat([padded[:, at : at + width] for at in range(self.kernel)], dim=2)
+        features = self.drop_features(self.filters(windows).relu_())  # [B, width, channels]
+        weight = self.dense.weight
+        if self.local:
+            eye = torch.eye(width, device=stacked.device).unsqueeze(2)
+            weight = weight + (eye * self.diagonal).flatten(1)
+        hidden = functional.linear(features.flatten(1), weight)
+        return functional.relu(self.norm_hidden(self.drop_hidden(hidden.float())))
+
+
+class ConvTransR(ConvTransE):
+    """Projects the subject first."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__(shape)
+        self.project = nn.Linear(shape.width, shape.width, bias=False)
+        nn.init.eye_(self.project.weight)
+
+    def query(self, subjects: Tensor, relations: Tensor) -> Tensor:
+        return super().query(self.project(subjects).float(), relations)

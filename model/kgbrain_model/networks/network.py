@@ -1,0 +1,31 @@
+"""Embeddings, an encoder and a decoder."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_model.networks.encoders import ENCODERS
+from kgbrain_model.networks.structures import Structures
+
+
+def look_up(table: Tensor, rows: Tensor | None) -> Tensor:
+    """Rows of a table, or all of it. On a CPU the gradient holds those rows alone."""
+    return table if rows is None else functional.embedding(rows, table, sparse=table.is_cpu)
+
+
+class Network(nn.Module):
+    def __init__(self, shape: Architecture, entities: int, relations: int) -> None:
+        super().__init__()
+        self.entities = nn.Parameter(torch.randn(entities, shape.width) * shape.scale * 0.3)
+        self.relations = nn.Parameter(torch.randn(relations, shape.width) * shape.scale)
+        self.encoder = ENCODERS[shape.encoder](shape)
+        self.decoder = DECODERS[shape.decoder](shape)
+
+    def encode(self, rows: Tensor | None, structures: Structures) -> tuple[Tensor, Tensor]:
+        """`structures` numbers entities by their place in `rows`."""
+        encoded: tuple[Tensor, Tensor] = self.encoder(
+            look_up(self.entities, rows), self.relations, structures
+        )
+        return encoded

@@ -1,0 +1,203 @@
+"""A model and the live graph, asked by name. Evaluation, the CLI and HTTP all rank through it."""
+
+import math
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from kgbrain_model.arrays import Doubles, Floats, Ints
+from kgbrain_model.checker import checker_inputs
+from kgbrain_model.facts import CONFIDENT, Question, Triple
+from kgbrain_model.featuriser import Featuriser, Trained
+from kgbrain_model.folder import Model
+from kgbrain_model.graph import Graph
+from kgbrain_model.inheritance import (
+    INSTANCE_RELATIONS,
+    PRIOR,
+    Inherited,
+    class_links,
+    inherited_answers,
+)
+from kgbrain_model.ranking import Ranking, probability_of
+from kgbrain_model.reasons import Reason, gathered_reasons
+from kgbrain_model.runtime import Fuser, Scorer
+from kgbrain_model.vocabulary import Names, Vocabulary, both_ways
+
+# The most that a fact can be believed once the graph has lost it and the network has not.
+WITHDRAWN_CAP = math.log(CONFIDENT / 2 / (1 - CONFIDENT / 2))
+CLASS_GUESSES = 10
+
+
+class Predictor:
+    """Calls on one predictor, and on its rankings, must not overlap."""
+
+    def __init__(
+        self,
+        model: Model | None,
+        facts: Iterable[Triple],
+        *,
+        instance_relations: Collection[str] = INSTANCE_RELATIONS,
+        device: str = "auto",
+    ) -> None:
+        self.model = model
+        self.vocabulary = model.vocabulary.copy() if model else Vocabulary(Names(), Names())
+        encoded = self.vocabulary.encode(facts)
+        self.graph = Graph(encoded, len(self.vocabulary.entities))
+        self.scorer: Scorer | None = None
+        self._instance_relations = instance_relations
+        self._modelled = 0  # directed relations
+        # Load the kernels now, so that no request waits for them.
+        self.add([])
+        self.remove([])
+        if model:
+            self.scorer, self._fuser = Scorer(model.path, device), Fuser(model.path)
+            self._memory = Graph(model.record.memorised, len(model.embeddings.entities))
+            trained = Trained(self.scorer, model.embeddings, self._memory)
+            self._featuriser = Featuriser(self.graph, model.statistics, trained)
+            self._modelled = len(model.embeddings.relations)
+            self._rank(np.zeros(1, np.int64), np.zeros(1, np.int64))
+            self.graph.answer_counts(0)
+
+    @property
+    def provider(self) -> str | None:
+        return self.scorer.provider if self.scorer else None
+
+    def add(self, facts: Iterable[Triple]) -> None:
+        encoded = self.vocabulary.encode(facts)
+        self.graph.make_room(len(self.vocabulary.entities))
+        self.graph.add(encoded)
+        self._changed()
+
+    def remove(self, facts: Iterable[Triple]) -> None:
+        self.graph.remove(self.vocabulary.encode(filter(self.vocabulary.covers, facts)))
+        self._changed()
+
+    def ids(self, question: Question) -> tuple[int, int] | None:
+        """The subject and directed relation. A subject that is new has no facts yet."""
+        relation = self.vocabulary.relations.get(question.relation)
+        if relation is None:
+            return None
+        subject = self.vocabulary.entities[question.subject]
+        if subject == self.graph.entities:
+            self.add([])
+        return subject, 2 * relation + question.inverse
+
+    def rank(self, questions: Sequence[Question]) -> list[Ranking]:
+        asked = [self.ids(question) for question in questions]
+        modelled = np.array([ids for ids in asked if ids and ids[1] < self._modelled], np.int64)
+        ranked = iter(self._rank(*modelled.T.copy()) if len(modelled) else ())
+        rankings = []
+        for ids in asked:
+            ranking = next(ranked) if ids and ids[1] < self._modelled else self._empty(ids)
+            if ids and (inherited := self._inherited(*ids)):
+                answers = np.array([one.answer for one, _ in inherited])
+                chances = np.array([chance for _, chance in inherited]).clip(1e-12)
+                ranking.raise_to(answers, np.log(chances / (1 - chances)))
+            rankings.append(ranking)
+        return rankings
+
+    def explain(self, question: Question, entities: Sequence[str]) -> list[list[Reason]]:
+        """Each entity's reasons, strongest first. None means that only the network speaks."""
+        reasons: dict[int | None, list[Reason]] = {
+            self.vocabulary.entities.get(name): [] for name in entities
+        }
+        if ids := self.ids(question):
+            for one, chance in self._inherited(*ids):
+                facts = tuple(self.vocabulary.decode(one.edges))
+                reason = Reason(facts, chance, "class", one.held, one.cases)
+                reasons.get(one.answer, []).append(reason)
+        if ids and ids[1] < self._modelled:
+            self._featuriser.gather(*ids)
+            work, rules = self._featuriser.work, self._featuriser.statistics.rules
+            for entity, found in reasons.items():
+                if entity is not None:
+                    found += gathered_reasons(work, rules, self.vocabulary, *ids, entity)
+        return [
+            sorted(reasons[self.vocabulary.entities.get(name)], key=lambda one: -one.confidence)
+            for name in entities
+        ]
+
+    def plausibility(self, triple: Triple) -> float | None:
+        """The chance that the statement is true, were true and false ones equally common."""
+        if not self.vocabulary.covers(triple):
+            return None
+        encoded = self.vocabulary.encode([triple])
+        head, relation, tail = encoded[0].tolist()
+        chances = [
+            chance
+            for subject, directed, answer in both_ways(encoded).tolist()
+            for one, chance in self._inherited(subject, directed)
+            if one.answer == answer
+        ]
+        if self.model and relation < self._modelled and self.graph.degree[[head, tail]].all():
+            inputs = statement_inputs(self._featuriser, self._fuser, encoded)
+            log_odds = self.model.checker.log_odds(inputs, encoded[:, 1]).astype(np.float64)
+            if tail == self._featuriser.banned(head, relation):
+                return 0.0
+            if head < self._memory.entities and tail in self._memory.answers(head, relation):
+                log_odds = np.minimum(log_odds, 0)
+            chances.append(float(probability_of(log_odds)[0]))
+        return max(chances, default=None)
+
+    def _changed(self) -> None:
+        if self._modelled:
+            self._featuriser.graph_changed()
+
+    def _empty(self, ids: tuple[int, int] | None) -> Ranking:
+        subject, relation = ids or (-1, -1)
+        names, nobody = self.vocabulary.entities, np.empty(0, np.int64)
+        return Ranking(names, self.graph, subject, relation, nobody, np.empty(0))
+
+    def _rank(self, subjects: Ints, relations: Ints) -> list[Ranking]:
+        lists = self._featuriser.shortlists(subjects, relations)
+        present = lists.candidates >= 0
+        log_odds = self._fuser.log_odds(lists.features, present, relations)
+        if lists.withdrawn.any():
+            capped = -np.logaddexp(-log_odds, -WITHDRAWN_CAP)
+            log_odds = np.where(lists.withdrawn, capped, log_odds)
+        rows = zip(subjects.tolist(), relations.tolist(), present.sum(1).tolist(), strict=True)
+        return [
+            Ranking(
+                self.vocabulary.entities,
+                self.graph,
+                subject,
+                relation,
+                lists.candidates[at, :size],
+                log_odds[at, :size],
+                lists.base[at],
+                self._featuriser.banned(subject, relation),
+            )
+            for at, (subject, relation, size) in enumerate(rows)
+        ]
+
+    def _inherited(self, subject: int, relation: int) -> list[tuple[Inherited, float]]:
+        """Answers that come from a class, each with its probability."""
+        relations = self.vocabulary.relations
+        links = [2 * relations[name] for name in self._instance_relations if name in relations]
+        if not links:
+            return []
+        inherited = inherited_answers(self.graph, links, subject, relation)
+        found = [(one, one.confidence) for one in inherited]
+        classes = class_links(self.graph, links, subject)
+        only_classified = classes and len(classes) == self.graph.degree[subject]
+        if only_classified and relation < self._modelled and relation & ~1 not in links:
+            kinds = np.array([kind for _, _, kind in classes])
+            rankings = self._rank(kinds, np.full_like(kinds, relation))
+            for link, ranking in zip(classes, rankings, strict=True):
+                found += [
+                    (Inherited(answer, (link,), 0, 0), PRIOR * guess.probability)
+                    for guess in ranking.top(CLASS_GUESSES)
+                    if (answer := self.vocabulary.entities[guess.entity]) != subject
+                ]
+        known = set(self.graph.answers(subject, relation).tolist()) if found else ()
+        return [pair for pair in found if pair[0].answer not in known]
+
+
+def statement_inputs(featuriser: Featuriser, fuser: Fuser, facts: Ints) -> Floats:
+    """The checker's inputs for each statement."""
+    edges = both_ways(facts).reshape(2, -1, 3).swapaxes(0, 1).reshape(-1, 3)
+    subjects, relations, answers = edges.T.copy()
+    lists = featuriser.shortlists(subjects, relations, answers)
+    log_odds: Doubles = fuser.log_odds(lists.features, lists.candidates >= 0, relations)
+    chosen = lists.candidates == answers[:, None]
+    return checker_inputs(lists.features[chosen], log_odds[chosen])

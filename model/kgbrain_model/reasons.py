@@ -1,0 +1,66 @@
+"""Why an answer was inferred: stored facts, how often their pattern held, and a sentence."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from kgbrain_model.evidence import columns as c
+from kgbrain_model.evidence import workspace as w
+from kgbrain_model.evidence.statistics import Rules
+from kgbrain_model.evidence.workspace import Workspace
+from kgbrain_model.facts import Triple
+from kgbrain_model.graph import NEIGHBOUR
+from kgbrain_model.vocabulary import Vocabulary
+
+WORTH_SAYING = 0.02
+
+
+class Reason(NamedTuple):
+    """By kind, `facts` are:
+
+    - path: those that lead from the subject to the answer;
+    - star: one about the subject, the same about a peer, and the peer's answer;
+    - class: the instance link, then the class's answer if that is stored.
+    """
+
+    facts: tuple[Triple, ...]
+    confidence: float
+    kind: Literal["path", "star", "class"]
+    held: int
+    cases: int
+
+
+def gathered_reasons(
+    work: Workspace, rules: Rules, vocabulary: Vocabulary, subject: int, relation: int, entity: int
+) -> list[Reason]:
+    """The entity's strongest path and star, from the evidence gathered in `work`."""
+    row = work.row_of[entity]
+    sums, notes = work.sums[row].tolist(), work.notes[row].tolist()
+    reasons = []
+    if sums[c.PATH_BEST] >= WORTH_SAYING:
+        walk, rule = notes[w.BEST_WALK], notes[w.BEST_RULE]
+        counts = int(rules.held[rule]), int(rules.cases[rule])
+        edges = []
+        while walk > 0:
+            end, walk = work.walks[walk].tolist()
+            edges.append((int(work.walks[walk, 0]), int(rules.step[rule]), end))
+            rule = rules.first[relation] + rules.parent[rule]
+        facts = tuple(vocabulary.decode(reversed(edges)))
+        reasons.append(Reason(facts, sums[c.PATH_BEST], "path", *counts))
+    if sums[c.STAR_BEST] >= WORTH_SAYING:
+        edge, peer, held, cases = notes[w.STAR_EDGE : w.STAR_CASES + 1]
+        shared = edge >> 32, edge & NEIGHBOUR
+        edges = [(subject, *shared), (peer, *shared), (peer, relation, entity)]
+        facts = tuple(vocabulary.decode(edges))
+        reasons.append(Reason(facts, sums[c.STAR_BEST], "star", held, cases))
+    return reasons
+
+
+def describe(reason: Reason, triple: Triple, label: Callable[[str], str]) -> str:
+    """A sentence that a robot can say for the inferred `triple`."""
+    claim, *clauses = (" ".join(map(label, fact)) for fact in (triple, *reason.facts))
+    if reason.kind == "star":
+        because = f"{clauses[0]}, just as {clauses[1]}, and {clauses[2]}"
+    else:
+        because = " and ".join(clauses)
+    record = f" That pattern held in {reason.held} of {reason.cases} cases." if reason.cases else ""
+    return f"I think {claim}, because {because}.{record}"

@@ -1,0 +1,101 @@
+"""Runs a model's graphs in ONNX Runtime."""
+
+import ctypes
+import logging
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from kgbrain_model.arrays import Doubles, Flags, Floats, Ints
+from kgbrain_model.errors import InputError
+from kgbrain_model.folder import FUSER, RERANKER, SCORER
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+RERANKED_AT_ONCE = 1024
+
+log = logging.getLogger(__name__)
+
+
+def open_session(path: Path, provider: str = CPU) -> onnxruntime.InferenceSession:
+    """One thread a call: a question is too small to share, and callers bring their own threads."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    providers = [(CUDA, {"use_tf32": 0})] if provider == CUDA else [CPU]
+    return onnxruntime.InferenceSession(path, options, providers=providers)
+
+
+def _has_cuda_driver() -> bool:
+    try:
+        return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == 0)
+    except OSError:
+        return False
+
+
+def _open_on_cuda(path: Path) -> onnxruntime.InferenceSession | None:
+    """ONNX Runtime falls back to the CPU with only a warning, so try a real question."""
+    if CUDA not in onnxruntime.get_available_providers() or not _has_cuda_driver():
+        return None
+    try:
+        onnxruntime.preload_dlls()
+        session = open_session(path, CUDA)
+        session.disable_fallback()
+        session.run(None, {"subject": np.zeros(1, np.int64), "relation": np.zeros(1, np.int64)})
+    except Exception as error:  # its errors share no narrower base
+        log.warning("CUDA is present but cannot score: %s", error)
+        return None
+    return session if session.get_providers()[0] == CUDA else None
+
+
+class Scorer:
+    """The network. Its methods may be called from several threads."""
+
+    def __init__(self, folder: Path, device: str = "cpu") -> None:
+        on_cuda = None if device == "cpu" else _open_on_cuda(folder / SCORER)
+        if device == "cuda" and on_cuda is None:
+            raise InputError("the device is cuda, but ONNX Runtime cannot use CUDA here")
+        self._scorer = on_cuda or open_session(folder / SCORER)
+        self.provider: str = self._scorer.get_providers()[0]
+        reranks = (folder / RERANKER).exists()
+        self._reranker = open_session(folder / RERANKER, self.provider) if reranks else None
+
+    def retrieve(self, subjects: Ints, relations: Ints) -> Floats:
+        """[B, entities]: the network's scores, or the bilinear model's if the network reranks."""
+        scores: Floats = self._scorer.run(None, {"subject": subjects, "relation": relations})[0]
+        return scores
+
+    def rescore(self, subject: int, relation: int, candidates: Ints, retrieved: Floats) -> Floats:
+        """The network's scores for some entities, given one row of `retrieve`."""
+        if self._reranker is None or not len(candidates):
+            return retrieved[candidates]
+        question = {"subject": np.array([subject]), "relation": np.array([relation])}
+        chunks = np.array_split(candidates, -(-len(candidates) // RERANKED_AT_ONCE))
+        scores = [self._reranker.run(None, question | {"candidates": one})[0][0] for one in chunks]
+        return np.concatenate(scores)
+
+    def score_all(self, subjects: Ints, relations: Ints) -> Floats:
+        """[B, entities]: the network alone."""
+        scores = self.retrieve(subjects, relations)
+        if self._reranker is not None:
+            everyone = np.arange(scores.shape[1])
+            for subject, relation, row in zip(subjects, relations, scores, strict=True):
+                row[:] = self.rescore(subject, relation, everyone, row)
+        return scores
+
+
+class Fuser:
+    def __init__(self, folder: Path) -> None:
+        self._session = open_session(folder / FUSER)
+
+    def log_odds(self, features: Floats, present: Flags, relations: Ints) -> Doubles:
+        """[B, shortlist]: that each candidate is a true answer."""
+        inputs = {"features": features, "present": present, "relation": relations}
+        return combine(*self._session.run(None, inputs))
+
+
+def combine(given_answerable: Floats, answerable: Floats) -> Doubles:
+    """The log-odds of σ(a)·σ(b), in doubles so that near-certain answers do not tie."""
+    a, b = given_answerable.astype(np.float64), answerable.astype(np.float64)
+    combined: Doubles = b - np.logaddexp(0, np.logaddexp(0, b) - a)
+    return combined
