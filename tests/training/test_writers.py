@@ -37,7 +37,7 @@ def export(statements, labels, format, inferred=()):
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 @given(st.lists(statements, max_size=4), st.dictionaries(ids, labels, max_size=3))
 @example([Statement("head", "relation", "tail"), Statement("# 007", "NA", '"Beijing"')], {})
-@example([], {"a": Label("a", ("a", "b", "b"))})
+@example([], {"a": Label("a", ("a", "b", "b")), "b": Label("", ("",))})
 def test_an_export_reads_back_without_loss(format, statements, labels):
     contents = read_bytes(export(statements, labels, format), f"export.{format}")
     assert contents == FileContents(statements, labels)

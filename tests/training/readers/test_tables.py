@@ -28,6 +28,7 @@ def triples(text, filename="facts.csv"):
         "mug|made_of|ceramic\rcafé|found_in|厨房\r",
         "\n\nmug|made_of|ceramic\n||\n  \ncafé|found_in|厨房\n\n",
         "Our kitchen||\n\nhead|relation|tail\nmug|made_of|ceramic\ncafé|found_in|厨房\n",
+        "My home| on May 3| 2030\nhead|relation|tail\nmug|made_of|ceramic\ncafé|found_in|厨房",
         " head | relation | tail \n mug | made_of |\xa0ceramic \ncafé |found_in| 厨房\n",
         '"mug"|"made_of"|"ceramic"\n"café"|"found_in"|"厨房"\n',
         '"mug" | "made_of" | "ceramic" \n "café" | "found_in" | "厨房"\n',
@@ -61,8 +62,9 @@ def test_quotes_in_a_tsv_file_are_undone_only_where_a_program_added_them():
     ]
 
 
-def test_a_fact_about_a_head_and_a_tail_is_no_header():
-    assert triples("head,opposite_of,tail\n") == [("head", "opposite_of", "tail")]
+def test_a_fact_about_column_names_is_no_header():
+    facts = [("head", "opposite_of", "tail"), ("id", "kind_of", "name")]
+    assert triples("head,opposite_of,tail\nid,kind_of,name\n") == facts
 
 
 def test_every_use_of_a_name_shares_one_string():

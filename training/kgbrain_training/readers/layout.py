@@ -79,19 +79,27 @@ def _find_header(rows: list[Row]) -> Row | None:
     for position, (line, cells) in enumerate(rows):
         titles = [cells[0].lstrip("# "), *cells[1:]]
         fields = field_names(titles)
-        needed = next((f for f in (TRIPLE_FIELDS, LABEL_FIELDS) if set(f) <= set(fields)), None)
-        if needed is None:
+        of_facts = set(TRIPLE_FIELDS) <= set(fields)
+        if not of_facts and not set(LABEL_FIELDS) <= set(fields):
             continue
+        data_above = [n for n, above in rows[:position] if _is_data(above, len(cells))]
+        if data_above and not of_facts:
+            continue  # a fact about "id" and "name"
+        if data_above:
+            cause = f"this row stands above the header on line {line}; move or remove it"
+            raise LineError(data_above[0], cause)
         try:
             check_distinct(fields)
         except InputError as error:
             raise LineError(line, error) from None
-        for above, title in rows[:position]:
-            if len(title) == len(cells) and all(title) and not is_comment(title):
-                cause = f"this row stands above the header on line {line}; move or remove it"
-                raise LineError(above, cause)
         return line, titles
     return None
+
+
+def _is_data(cells: list[str], width: int) -> bool:
+    """As opposed to a title, which has fewer cells, or is a sentence that commas cut up."""
+    is_sentence = all(" " in cell for cell in cells[:2])
+    return len(cells) == width and all(cells) and not is_sentence and not is_comment(cells)
 
 
 def _check_columns_are_evident(rows: list[Row], needed: int, width: int) -> None:

@@ -54,7 +54,8 @@ def add_record(collector: Collector, record: Record) -> None:
     if _flag(record, "inferred"):
         collector.left_out["inferred facts"] += 1
     elif record.keys().isdisjoint(TRIPLE_FIELDS) and not record.keys().isdisjoint(LABEL_FIELDS):
-        names = [_text(record, "label"), *_aliases(record)]
+        emptied = VERSION_FIELD in record and "label" not in record
+        names = ["" if emptied else _text(record, "label"), *_aliases(record)]
         collector.add_names(collector.ids[_text(record, "id")], map(clean_text, names))
     else:
         collector.statements.append(_statement(collector, record))
