@@ -1,0 +1,26 @@
+"""A typed client for the service. See docs/client.md."""
+
+from kgbrain.client.calls import Query
+from kgbrain.client.clients import AsyncClient, Client
+from kgbrain.client.errors import (
+    AccessError,
+    AmbiguousNameError,
+    ClientError,
+    InvalidRequestError,
+    ServiceError,
+    UnavailableError,
+    UnknownNameError,
+)
+
+__all__ = [
+    "AccessError",
+    "AmbiguousNameError",
+    "AsyncClient",
+    "Client",
+    "ClientError",
+    "InvalidRequestError",
+    "Query",
+    "ServiceError",
+    "UnavailableError",
+    "UnknownNameError",
+]

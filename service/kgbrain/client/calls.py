@@ -1,0 +1,204 @@
+"""Each route, described once. `Client` and `AsyncClient` make these their methods."""
+
+import uuid
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Required, TypedDict, TypeVar, Unpack
+from urllib.parse import quote
+
+from kgbrain.api import schemas
+from kgbrain.client.errors import ServiceError, error_for
+from kgbrain.client.session import Call, Session, given, reader
+from kgbrain_model.facts import Triple
+
+T = TypeVar("T")
+
+_BULK_TIMEOUT = 300  # seconds for a call whose work grows with its input
+
+
+class QueryOptions(TypedDict, total=False):
+    k: int
+    include_known: bool
+    candidates: list[str]
+    min_probability: float
+    explain: bool
+
+
+class Query(QueryOptions, total=False):
+    """One question of a batch: a relation, and a head or a tail."""
+
+    head: str
+    relation: Required[str]
+    tail: str
+
+
+class WriteOptions(TypedDict, total=False):
+    """Each holds for every triple of the call."""
+
+    confidence: float
+    ttl_seconds: float
+    source: str
+    create: bool
+    idempotency_key: str
+
+
+def complete(
+    self: Session,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    **options: Unpack[QueryOptions],
+) -> Call[schemas.Completion]:
+    """Stored answers, then inferred ones. Leave out the head or the tail."""
+    body = {"head": head, "relation": relation, "tail": tail, **options, **_freshness(self)}
+    return Call("POST", "/complete", reader(schemas.Completion), body)
+
+
+def complete_batch(
+    self: Session, queries: Iterable[Query]
+) -> Call[list[schemas.Completion | ServiceError]]:
+    """One result for each query. A query that fails has its error in its place, not raised."""
+
+    def read(reply: bytes) -> list[schemas.Completion | ServiceError]:
+        results = reader(schemas.Completions)(reply).results
+        return [error_for(r) if isinstance(r, schemas.Problem) else r for r in results]
+
+    body = {"queries": [given({**query, **_freshness(self)}) for query in queries]}
+    return Call("POST", "/complete/batch", read, body, least_timeout=_BULK_TIMEOUT)
+
+
+def check(self: Session, head: str, relation: str, tail: str) -> Call[schemas.Check]:
+    """A verdict on one statement."""
+    body = {"head": head, "relation": relation, "tail": tail, **_freshness(self)}
+    return Call("POST", "/check", reader(schemas.Check), body)
+
+
+def add(
+    self: Session, triples: Iterable[Triple], **options: Unpack[WriteOptions]
+) -> Call[schemas.Written]:
+    """State facts. With `ttl_seconds` they are sightings."""
+    return _write("add", triples, options)
+
+
+def replace(
+    self: Session, triples: Iterable[Triple], **options: Unpack[WriteOptions]
+) -> Call[schemas.Written]:
+    """State facts, and retract the other tails of each head and relation."""
+    return _write("replace", triples, options)
+
+
+def retract(
+    self: Session, triples: Iterable[Triple], **options: Unpack[WriteOptions]
+) -> Call[schemas.Written]:
+    """Forget facts. They may still be inferred."""
+    return _write("retract", triples, options)
+
+
+def deny(
+    self: Session, triples: Iterable[Triple], **options: Unpack[WriteOptions]
+) -> Call[schemas.Written]:
+    """Record that facts are false, so that they are never an answer."""
+    return _write("deny", triples, options)
+
+
+def label(
+    self: Session, id: str, label: str, aliases: list[str] | None = None
+) -> Call[schemas.Written]:
+    """Say what people call an entity or a relation."""
+    body = {"labels": [given({"id": id, "label": label, "aliases": aliases})]}
+    return Call("POST", "/labels", reader(schemas.Written), body, headers=_once())
+
+
+def import_file(self: Session, path: str | Path) -> Call[schemas.Written]:
+    """Add the facts and labels of a file, all or none."""
+    return Call(
+        "POST",
+        "/triples/import",
+        reader(schemas.Written),
+        params={"filename": Path(path).name},
+        content=Path(path).read_bytes(),
+        headers={"Content-Type": "application/octet-stream", **_once()},
+        least_timeout=_BULK_TIMEOUT,
+    )
+
+
+def triples(
+    self: Session,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    *,
+    limit: int | None = None,
+    cursor: str | None = None,
+) -> Call[schemas.FactPage]:
+    """A page of stored facts. Pass its `cursor` back for the next."""
+    pattern = {"head": head, "relation": relation, "tail": tail}
+    return _get(self, "/triples", schemas.FactPage, **pattern, limit=limit, cursor=cursor)
+
+
+def entities(self: Session, q: str = "", *, limit: int | None = None) -> Call[schemas.Matches]:
+    """Search entities by id, label and alias."""
+    return _get(self, "/entities", schemas.Matches, q=q, limit=limit)
+
+
+def relations(self: Session, q: str = "", *, limit: int | None = None) -> Call[schemas.Matches]:
+    """Search relations by id, label and alias."""
+    return _get(self, "/relations", schemas.Matches, q=q, limit=limit)
+
+
+def suggestions(
+    self: Session, entity: str | None = None, *, limit: int | None = None
+) -> Call[schemas.Suggestions]:
+    """The likeliest missing facts, about one entity or over the graph."""
+    return _get(self, "/suggestions", schemas.Suggestions, entity=entity, limit=limit)
+
+
+def stats(self: Session) -> Call[schemas.Stats]:
+    """The size of the graph, its revision and the model that serves."""
+    return _get(self, "/stats", schemas.Stats)
+
+
+def retrain(self: Session) -> Call[schemas.Retraining]:
+    """Queue a retraining run, without waiting for it."""
+    return Call("POST", "/retrain", reader(schemas.Retraining))
+
+
+def retraining(self: Session) -> Call[schemas.Retraining]:
+    """The state of retraining, and the last outcome."""
+    return Call("GET", "/retrain", reader(schemas.Retraining))
+
+
+def models(self: Session) -> Call[schemas.Models]:
+    """The model versions with their measured quality."""
+    return Call("GET", "/models", reader(schemas.Models))
+
+
+def activate(self: Session, model: str) -> Call[schemas.Models]:
+    """Serve this version, and pin it."""
+    segment = quote(model, safe="").replace(".", "%2E")
+    return Call("POST", f"/models/{segment}/activate", reader(schemas.Models))
+
+
+def _freshness(session: Session) -> dict[str, int | None]:
+    return {"min_revision": session.revision or None}
+
+
+def _get(session: Session, path: str, shape: type[T], **params: object) -> Call[T]:
+    return Call("GET", path, reader(shape), params={**params, **_freshness(session)})
+
+
+def _once(key: str | None = None) -> Mapping[str, str]:
+    """Every attempt at one write carries the same key, so the service applies it once."""
+    return {"Idempotency-Key": key or uuid.uuid4().hex}
+
+
+def _write(mode: str, triples: Iterable[Triple], options: WriteOptions) -> Call[schemas.Written]:
+    create, key = options.pop("create", None), options.pop("idempotency_key", None)
+    rows = []
+    for triple in triples:
+        if not isinstance(triple, tuple | list):  # "mug" would unpack to three letters
+            raise TypeError(f'expected a list of triples: {mode}([("head", "relation", "tail")])')
+        head, relation, tail = triple
+        rows.append(given({"head": head, "relation": relation, "tail": tail, **options}))
+    body = {"triples": rows, "mode": mode, "create": create}
+    return Call("POST", "/triples", reader(schemas.Written), body, headers=_once(key))

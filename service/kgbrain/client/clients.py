@@ -1,0 +1,148 @@
+"""The blocking client and the asyncio client. They differ only in how they send and sleep."""
+
+import functools
+import time
+from asyncio import sleep
+from collections.abc import Callable, Coroutine
+from itertools import count
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import httpx
+
+from kgbrain.client import calls
+from kgbrain.client.session import Call, Session
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _blocking(
+    describe: Callable[Concatenate[Session, P], Call[T]],
+) -> Callable[Concatenate["Client", P], T]:
+    @functools.wraps(describe)
+    def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = describe(client, *args, **kwargs)
+        request = client._request(client._http, call)
+        for attempt in count():
+            outcome: httpx.Response | httpx.RequestError
+            try:
+                outcome = client._http.send(request)
+            except httpx.RequestError as error:
+                outcome = error
+            if (pause := client._pause(attempt, outcome)) is None:
+                break
+            time.sleep(pause)
+        return client._result(call, outcome)
+
+    return method
+
+
+def _awaitable(
+    describe: Callable[Concatenate[Session, P], Call[T]],
+) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, T]]:
+    @functools.wraps(describe)
+    async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        call = describe(client, *args, **kwargs)
+        request = client._request(client._http, call)
+        for attempt in count():
+            outcome: httpx.Response | httpx.RequestError
+            try:
+                outcome = await client._http.send(request)
+            except httpx.RequestError as error:
+                outcome = error
+            if (pause := client._pause(attempt, outcome)) is None:
+                break
+            await sleep(pause)
+        return client._result(call, outcome)
+
+    return method
+
+
+class Client(Session):
+    """Talks to a kgbrain service. Threads may share one.
+
+    `url` and `api_key` default to KGBRAIN_URL and KGBRAIN_API_KEY. `timeout` is the seconds that
+    one attempt may wait, and `retries` the further attempts when the service is unavailable.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float = 10,
+        retries: int = 3,
+    ) -> None:
+        super().__init__(timeout, retries)
+        self._http = self._connect(httpx.Client, url, api_key)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    complete = _blocking(calls.complete)
+    complete_batch = _blocking(calls.complete_batch)
+    check = _blocking(calls.check)
+    add = _blocking(calls.add)
+    replace = _blocking(calls.replace)
+    retract = _blocking(calls.retract)
+    deny = _blocking(calls.deny)
+    label = _blocking(calls.label)
+    import_file = _blocking(calls.import_file)
+    triples = _blocking(calls.triples)
+    entities = _blocking(calls.entities)
+    relations = _blocking(calls.relations)
+    suggestions = _blocking(calls.suggestions)
+    stats = _blocking(calls.stats)
+    retrain = _blocking(calls.retrain)
+    retraining = _blocking(calls.retraining)
+    models = _blocking(calls.models)
+    activate = _blocking(calls.activate)
+
+
+class AsyncClient(Session):
+    """`Client` for asyncio: the same arguments and methods, awaited."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float = 10,
+        retries: int = 3,
+    ) -> None:
+        super().__init__(timeout, retries)
+        self._http = self._connect(httpx.AsyncClient, url, api_key)
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    complete = _awaitable(calls.complete)
+    complete_batch = _awaitable(calls.complete_batch)
+    check = _awaitable(calls.check)
+    add = _awaitable(calls.add)
+    replace = _awaitable(calls.replace)
+    retract = _awaitable(calls.retract)
+    deny = _awaitable(calls.deny)
+    label = _awaitable(calls.label)
+    import_file = _awaitable(calls.import_file)
+    triples = _awaitable(calls.triples)
+    entities = _awaitable(calls.entities)
+    relations = _awaitable(calls.relations)
+    suggestions = _awaitable(calls.suggestions)
+    stats = _awaitable(calls.stats)
+    retrain = _awaitable(calls.retrain)
+    retraining = _awaitable(calls.retraining)
+    models = _awaitable(calls.models)
+    activate = _awaitable(calls.activate)

@@ -1,0 +1,113 @@
+"""All that the two clients share, short of sending and sleeping: state, retries and replies."""
+
+import functools
+import os
+import random
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from kgbrain.api.schemas import Problem, Written
+from kgbrain.client.errors import ClientError, UnavailableError, error_for
+
+T = TypeVar("T")
+Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
+
+_DEFAULT_URL = "http://127.0.0.1:8000"
+_TRY_AGAIN = {429, 502, 503, 504}
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0  # seconds
+
+
+@dataclass(frozen=True)
+class Call(Generic[T]):
+    """A request that is safe to repeat, and how to read its reply."""
+
+    method: str
+    path: str
+    read: Callable[[bytes], T]
+    json: Mapping[str, object] | None = None
+    params: Mapping[str, Any] = field(default_factory=dict)
+    content: bytes | None = None
+    headers: Mapping[str, str] = field(default_factory=dict)
+    least_timeout: float = 0
+
+
+def reader(shape: type[T]) -> Callable[[bytes], T]:
+    adapter: TypeAdapter[T] = _adapter(shape)  # type: ignore[arg-type]
+    return adapter.validate_json
+
+
+@functools.cache
+def _adapter(shape: type) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
+class Session:
+    """`revision` is that of the newest write made here. No read is answered from an older one."""
+
+    def __init__(self, timeout: float, retries: int) -> None:
+        self.revision = 0
+        self._timeout = timeout
+        self._retries = retries
+        self._revision_lock = threading.Lock()
+
+    @staticmethod
+    def _connect(kind: type[Http], url: str | None, api_key: str | None) -> Http:
+        url = url or os.environ.get("KGBRAIN_URL") or _DEFAULT_URL
+        if not url.startswith(("http://", "https://")):
+            raise ValueError("the service's URL must start with http:// or https://")
+        key = (os.environ.get("KGBRAIN_API_KEY", "") if api_key is None else api_key).strip()
+        if not (key.isascii() and key.isprintable()):  # or an error would quote the key
+            raise ValueError("an API key holds only printable ASCII characters")
+        return kind(base_url=url, headers={"Authorization": f"Bearer {key}"} if key else {})
+
+    def _request(self, http: Http, call: Call[T]) -> httpx.Request:
+        return http.build_request(
+            call.method,
+            call.path,
+            json=None if call.json is None else given(call.json),
+            params=given(call.params),
+            content=call.content,
+            headers=call.headers,
+            timeout=httpx.Timeout(max(self._timeout, call.least_timeout), connect=self._timeout),
+        )
+
+    def _pause(self, attempt: int, outcome: httpx.Response | httpx.RequestError) -> float | None:
+        """The seconds to wait before the next attempt, or None if this outcome is final."""
+        if attempt >= self._retries:
+            return None
+        asked = ""
+        if isinstance(outcome, httpx.Response):
+            if outcome.status_code not in _TRY_AGAIN:
+                return None
+            asked = outcome.headers.get("Retry-After", "")
+        pause = float(asked) if asked.isdecimal() else _FIRST_PAUSE * 2 ** min(attempt, 10)
+        return min(pause, _LONGEST_PAUSE) * random.uniform(1, 1.25)
+
+    def _result(self, call: Call[T], outcome: httpx.Response | httpx.RequestError) -> T:
+        route = f"{call.method} {call.path}"
+        if isinstance(outcome, httpx.RequestError):
+            raise UnavailableError(f"{route} got no answer: {outcome!r}") from outcome
+        status = f"{route} got {outcome.status_code} {outcome.reason_phrase}"
+        try:
+            if not outcome.is_success:
+                error = error_for(reader(Problem)(outcome.content))
+                if outcome.status_code in _TRY_AGAIN:
+                    raise UnavailableError(f"{status}: {error}") from error
+                raise error
+            result = call.read(outcome.content)
+        except ValidationError as invalid:
+            kind = UnavailableError if outcome.status_code in _TRY_AGAIN else ClientError
+            raise kind(f"{status}, but not from kgbrain: {outcome.text[:200]!r}") from invalid
+        if isinstance(result, Written):
+            with self._revision_lock:
+                self.revision = max(self.revision, result.revision)
+        return result
+
+
+def given(fields: Mapping[str, T | None]) -> dict[str, T]:
+    return {name: value for name, value in fields.items() if value is not None}
