@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from kgbrain.cli.backup import backup, restore
 from kgbrain.cli.datasets import datasets
+from kgbrain.cli.models import models
+from kgbrain.cli.retrain import retrain
+from kgbrain.cli.transfer import export, import_
 from kgbrain_model.errors import KgbrainError
 
 app = typer.Typer(
@@ -14,6 +18,12 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command("import")(import_)
+app.command()(export)
+app.command()(retrain)
+app.add_typer(models, name="models")
+app.command()(backup)
+app.command()(restore)
 app.command()(datasets)
 
 

@@ -27,3 +27,8 @@ def opened(
     store = open_store(data_dir, redis_url, create=create, accept_data_loss=accept_data_loss)
     typer.echo(f"store: {store.description}", err=True)
     return store
+
+
+def opened_to_read(data_dir: Path | None, redis_url: str | None) -> "Store":
+    """For commands that write nothing, to which durability makes no difference."""
+    return opened(data_dir, redis_url, create=False, accept_data_loss=True)

@@ -20,6 +20,7 @@ class Layer:
     def __init__(self) -> None:
         self.by_head: _Index = {}
         self.by_tail: _Index = {}
+        self.heads: dict[str, set[str]] = {}  # by relation
 
     def get(self, head: str, relation: str, tail: str) -> Entry:
         entry: Entry = self.by_head.get(head, _NOTHING).get(relation, _NOTHING).get(tail, NO_ENTRY)
@@ -37,6 +38,8 @@ class Layer:
     def put(self, head: str, relation: str, tail: str, entry: Entry) -> Entry:
         """Returns the entry that was there."""
         tails = self.by_head.setdefault(head, {}).setdefault(relation, {})
+        if not tails:
+            self.heads.setdefault(relation, set()).add(head)
         old = tails.get(tail, NO_ENTRY)
         tails[tail] = self.by_tail.setdefault(tail, {}).setdefault(relation, {})[head] = entry
         return old
@@ -46,6 +49,10 @@ class Layer:
         if old is not NO_ENTRY:
             _unlink(self.by_head, head, relation, tail)
             _unlink(self.by_tail, tail, relation, head)
+            if relation not in self.about(head, False):
+                self.heads[relation].remove(head)
+                if not self.heads[relation]:
+                    del self.heads[relation]
         return old
 
     def entries(self) -> Iterator[tuple[Triple, Entry]]:

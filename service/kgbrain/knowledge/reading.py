@@ -1,10 +1,9 @@
 """What can be asked of the live knowledge."""
 
 import base64
-from bisect import bisect_left
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import orjson
 
@@ -19,11 +18,12 @@ from kgbrain.knowledge.records import (
     SIGHTING,
     UPDATED_AT,
 )
-from kgbrain.knowledge.state import KnowledgeState
+from kgbrain.knowledge.state import Change, KnowledgeState
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Question, Statement, Triple
+from kgbrain_model.facts import Label, Question, Statement, Triple
 
 _HUB_ANSWERS = 64  # from this many answers on, their order is kept until the subject changes
+_SPARSE = 50  # a relation with fewer heads than one entity in this many has them sorted apart
 
 
 class _Answers(NamedTuple):
@@ -32,9 +32,14 @@ class _Answers(NamedTuple):
 
 
 class Knowledge(KnowledgeState):
-    def label(self, name: str) -> str:
-        label = self.labels.get(name)
-        return label.text if label else name
+    @classmethod
+    def of(cls, statements: Iterable[Statement], labels: Mapping[str, Label]) -> Self:
+        """Knowledge without a store. A statement with no time of its own gets zero."""
+        knowledge = cls()
+        page = [(n, *s[:3], (*s[3:-1], s.updated_at or 0.0)) for n, s in enumerate(statements, 1)]
+        knowledge.apply(page, Change())
+        knowledge.labels.update(labels)
+        return knowledge
 
     def lookup(self, triple: Triple) -> Statement | None:
         """The statement in force, which may be a denial."""
@@ -110,16 +115,24 @@ class Knowledge(KnowledgeState):
         inverse = tail is not None
         if inverse:
             after = after[2], after[1], after[0]
-        subject = tail if inverse else head
-        subjects = self.sorted_entities() if subject is None else [subject]
-        for position in range(bisect_left(subjects, after[0]), len(subjects)):
-            subject = subjects[position]
+        fixed = tail if inverse else head
+        for subject in self._heads_from(after[0], relation) if fixed is None else [fixed]:
             for name in self._relations_of(subject, inverse) if relation is None else [relation]:
                 if (subject, name) >= after[:2]:
                     question = Question(subject, name, inverse)
                     start = after[2] if (subject, name) == after[:2] else ""
                     answers = sorted(filter(start.__lt__, self._entries(question)))
                     yield from map(question.answered_by, answers)
+
+    def _heads_from(self, first: str, relation: str | None) -> Iterable[str]:
+        """In order, and perhaps with some that are not heads of the relation."""
+        following: Iterable[str] = self._sorted_entities.irange(first)
+        if relation is None:
+            return following
+        lasting, sightings = (layer.heads.get(relation, set()) for layer in self.layers)
+        if _SPARSE * (len(lasting) + len(sightings)) < len(self.entities):
+            return sorted(filter(first.__le__, lasting | sightings))
+        return (name for name in following if name in lasting or name in sightings)
 
     def _relations_of(self, entity: str, inverse: bool) -> list[str]:
         return sorted({name for layer in self.layers for name in layer.about(entity, inverse)})

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice, takewhile
 from typing import Any, TypeAlias
 
+from sortedcontainers import SortedList
+
 from kgbrain.knowledge import records
 from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING, STATE, Entry, Layer
 from kgbrain.knowledge.records import ABSENT, DOUBTED, EXPIRES_AT, HELD, SIGHTING, Record
@@ -48,13 +50,11 @@ class KnowledgeState:
         # Each name maps to itself, so that one copy of it is kept.
         self.entities: dict[str, str] = {}
         self.relations: dict[str, str] = {}
-        self._relation_uses: dict[str, int] = {}
+        self._sorted_entities = SortedList()
         self._expiries: list[tuple[float, int, str, str, str]] = []  # a heap, with stale items
         self._sighting_count = 0
-        # What readers derive and keep: by entity until it is written to, and the sorted entities.
+        # What readers have worked out about an entity, kept until it is written to.
         self._derived: dict[str, dict[Any, Any]] = {}
-        self._sorted_entities: list[str] = []
-        self._unsorted_entities: list[str] = []
 
     def apply(self, page: Sequence[Record], change: Change) -> None:
         written: object = None
@@ -89,14 +89,6 @@ class KnowledgeState:
         old = takewhile(lambda item: item[1][1] < moment, self.graves.items())
         return {grave: revision for grave, (revision, _) in islice(old, limit)}
 
-    def sorted_entities(self) -> list[str]:
-        """May also hold some that have vanished."""
-        if self._unsorted_entities:
-            names = dict.fromkeys(self._sorted_entities + self._unsorted_entities)
-            self._sorted_entities = sorted(filter(self.entities.__contains__, names))
-            self._unsorted_entities = []
-        return self._sorted_entities
-
     def _put(
         self, layer: int, head: str, relation: str, tail: str, entry: Entry, change: Change
     ) -> None:
@@ -106,7 +98,6 @@ class KnowledgeState:
         old = self.layers[layer].put(head, relation, tail, entry)
         if old is NO_ENTRY:
             self.record_count += 1
-            self._relation_uses[relation] += 1
             self._sighting_count += layer
         if layer == SIGHTING:
             self._schedule((entry[STATE][EXPIRES_AT], entry[REVISION], head, relation, tail))
@@ -128,13 +119,14 @@ class KnowledgeState:
             return
         self.record_count -= 1
         self._sighting_count -= layer
-        self._relation_uses[relation] -= 1
-        if not self._relation_uses[relation]:
-            del self.relations[relation], self._relation_uses[relation]
+        lasting, sightings = self.layers
+        if relation not in lasting.heads and relation not in sightings.heads:
+            del self.relations[relation]
             change.names.add(relation)
         for entity in {head, tail}:
-            if not (self.layers[0].mentions(entity) or self.layers[1].mentions(entity)):
+            if not (lasting.mentions(entity) or sightings.mentions(entity)):
                 del self.entities[entity]
+                self._sorted_entities.remove(entity)
                 change.names.add(entity)
         self._account(layer, head, relation, tail, old[STANDING], ABSENT, change)
 
@@ -157,15 +149,12 @@ class KnowledgeState:
 
     def _add_entity(self, name: str, change: Change) -> str:
         self.entities[name] = name
+        self._sorted_entities.add(name)
         change.names.add(name)
-        self._unsorted_entities.append(name)
-        if len(self._unsorted_entities) > 2 * len(self.entities) + 1000:  # names come and go
-            self.sorted_entities()
         return name
 
     def _add_relation(self, name: str, change: Change) -> str:
         self.relations[name] = name
-        self._relation_uses[name] = 0
         change.names.add(name)
         return name
 

@@ -17,6 +17,7 @@ PAGE_RECORDS = 5_000
 RECEIPT_SECONDS = 24 * 3600
 MAX_RECEIPTS = 100_000
 TURN_WAIT_SECONDS = 10.0
+SECONDS_PER_RECORD = 1e-4  # ample for any one pass over records
 
 
 class Head(NamedTuple):
@@ -100,6 +101,11 @@ class Store(ABC):
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+def turn_seconds(records: int) -> float:
+    """Time enough for a write. Should its process die, others wait for this long."""
+    return 2.0 + SECONDS_PER_RECORD * records
 
 
 def check_format(found: int, description: str) -> None:

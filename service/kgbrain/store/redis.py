@@ -30,7 +30,6 @@ DURABLE = {
 }
 MAX_COMMIT_BYTES = 500_000_000  # Redis takes arguments of up to 512 MiB
 _TIMEOUT_SECONDS = 3.0
-_SECONDS_PER_RECORD = 1e-4  # allowed to a commit on top of the timeout
 
 # With a `#!lua` line, a full Redis refuses a writing script before it starts, never halfway.
 _PRELUDE = "local state, log, turn, receipts, ages = unpack(KEYS)\n"
@@ -115,7 +114,7 @@ class RedisStore(Store):
             now,
             now - log.RECEIPT_SECONDS,
             log.MAX_RECEIPTS,
-            patience=_SECONDS_PER_RECORD * (len(commit.records) + len(commit.obsolete)),
+            patience=log.SECONDS_PER_RECORD * (len(commit.records) + len(commit.obsolete)),
         )
         return bool(made)
 

@@ -1,5 +1,6 @@
 """One process's copy of the store: it tails the log, and writes through it."""
 
+import gc
 import hashlib
 import logging
 import threading
@@ -26,10 +27,7 @@ ATOMIC_RECORDS = 20_000  # a larger update lets queries in between its slices
 SLICE_RECORDS = 1_000
 PURGE_INTERVAL_SECONDS = 2.0
 PURGE_RECORDS = 50_000
-# Removals stay in the log for this long, and turns last for this long, plus time by the record.
-GRACE_SECONDS = 5.0
-TURN_SECONDS = 2.0
-SECONDS_PER_RECORD = 1e-4
+GRACE_SECONDS = 5.0  # removals stay in the log for at least this long
 
 
 class Replica:
@@ -76,12 +74,11 @@ class Replica:
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
-        size = len(write.statements) + len(write.labels)
         with self._exchange():
             # Without a rival there is no need to take turns; with one, a long write would starve.
-            receipt = self._attempt(write) if size <= ATOMIC_RECORDS else None
+            receipt = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
             while receipt is None:
-                with self.store.turn(TURN_SECONDS + SECONDS_PER_RECORD * size):
+                with self.store.turn(log.turn_seconds(write.size)):
                     receipt = self._attempt(write)
             self._bell.ring()
             with suppress(StoreError):  # the write stands, whatever comes of this
@@ -148,7 +145,8 @@ class Replica:
 
     def _rebuild(self) -> bool:
         knowledge = Knowledge()
-        head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), start=0)
+        with _collector_paused():
+            head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), 0)
         if head is None:
             return False
         knowledge.expire(time.time(), Change())
@@ -201,7 +199,7 @@ class Replica:
         if time.monotonic() - self._purged_at >= PURGE_INTERVAL_SECONDS:
             self._purged_at = time.monotonic()
             # The grace outlasts a rebuild, which a purge would send back to its start.
-            grace = GRACE_SECONDS + SECONDS_PER_RECORD * self.knowledge.record_count
+            grace = GRACE_SECONDS + log.SECONDS_PER_RECORD * self.knowledge.record_count
             self._purge(time.time() - grace)
 
     def _purge(self, before: float) -> None:
@@ -236,3 +234,15 @@ class Replica:
             except Exception:
                 logger.exception("could not follow the store")
                 self._stopping.wait(1)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and looking for some would take as long as the work itself."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

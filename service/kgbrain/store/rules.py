@@ -30,6 +30,10 @@ class Write:
     model_relations: Container[str] = ()
     seed: bool = False  # made only if nothing was ever written
 
+    @property
+    def size(self) -> int:
+        return len(self.statements) + len(self.labels)
+
 
 class Receipt(NamedTuple):
     accepted: int

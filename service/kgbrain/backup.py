@@ -1,0 +1,96 @@
+"""A whole store in one zip file: an export of its facts, its models, and which of them serves."""
+
+import logging
+import shutil
+import tempfile
+import zipfile
+import zlib
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, NamedTuple, cast
+
+import orjson
+from pydantic import BaseModel
+
+from kgbrain.retrain.control import Control, read_control, update_control
+from kgbrain.retrain.registry import Registry
+from kgbrain.store import Store
+from kgbrain.store.log import FORMAT, check_format
+from kgbrain.store.replica import Replica
+from kgbrain.store.reset import reset
+from kgbrain.store.rules import Write
+from kgbrain_model.errors import InputError, ModelFolderError
+from kgbrain_model.folder import load_model
+from kgbrain_training.readers import read_file
+from kgbrain_training.writers import write_facts
+
+logger = logging.getLogger(__name__)
+
+INDEX, FACTS, MODELS = "backup.json", "facts.jsonl", "models"
+
+
+class Index(BaseModel):
+    format: int = FORMAT
+    changes: int
+    control: Control
+
+
+class Contents(NamedTuple):
+    statements: int
+    labels: int
+    models: int
+
+
+def write_backup(store: Store, stream: BinaryIO) -> Contents:
+    """Safe while the service runs: the facts are those of one revision."""
+    control, registry = read_control(store), Registry(store)
+    control.lease, control.requested = None, False
+    replica = Replica(store)
+    knowledge = replica.knowledge
+    with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for model_id in list(control.versions):
+            try:
+                folder = load_model(registry.path(model_id)).path
+            except ModelFolderError as error:
+                if model_id == control.active:
+                    raise ModelFolderError(f"{error}; `kgbrain export` saves the facts") from error
+                logger.warning("left out of the backup: %s", error)
+                del control.versions[model_id]
+                continue
+            for file in sorted(folder.iterdir()):
+                archive.write(file, f"{MODELS}/{model_id}/{file.name}", zipfile.ZIP_STORED)
+        with archive.open(FACTS, "w", force_zip64=True) as facts:
+            write_facts(knowledge.statements(), knowledge.labels, cast(BinaryIO, facts))
+        index = Index(changes=replica.head.changes, control=control)
+        archive.writestr(INDEX, index.model_dump_json())
+    return Contents(knowledge.record_count, len(knowledge.labels), len(control.versions))
+
+
+def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
+    """The store changes only once all of the backup has been read and checked."""
+    registry, before = Registry(store), read_control(store)
+    if not replace and (store.head().revision or before.versions):
+        raise InputError(f"{store.description} is not empty: --replace overwrites all of it")
+    with tempfile.TemporaryDirectory(prefix=".restore-", dir=store.data_dir) as scratch:
+        index = _unpack(path, Path(scratch))
+        contents = read_file(Path(scratch, FACTS))
+        for model_id in index.control.versions:
+            registry.install(model_id, partial(shutil.move, Path(scratch, MODELS, model_id)))
+    reset(store, Write(contents.statements, labels=contents.labels), index.changes)
+    # This also ends any lease, so a run on the old facts cannot publish.
+    update_control(store, lambda control: vars(control).update(index.control))
+    for model_id in before.versions.keys() - index.control.versions.keys():
+        registry.remove(model_id)
+    return Contents(len(contents.statements), len(contents.labels), len(index.control.versions))
+
+
+def _unpack(path: Path, folder: Path) -> Index:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            document = orjson.loads(archive.read(INDEX))
+            check_format(document["format"], str(path))
+            index = Index.model_validate(document)
+            archive.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged, or is not a kgbrain backup: {error}") from None
+    return index

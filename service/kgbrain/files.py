@@ -1,0 +1,51 @@
+"""Files and folders that appear whole and durably, or not at all."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from kgbrain_model.errors import KgbrainError
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """A path to make a file or folder at, which becomes `target` if the block succeeds."""
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
+        draft = Path(scratch, target.name)
+        yield draft
+        if target.is_file():
+            shutil.copymode(target, draft)
+        for path in (*draft.rglob("*"), draft):
+            _sync(path)
+        draft.replace(target)
+        _sync(target.parent)
+
+
+@contextmanager
+def output(path: Path | None) -> Iterator[BinaryIO]:
+    """A command's result: stdout, a device or pipe, or a file that a failure leaves as it was."""
+    try:
+        if path is None:
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif path.exists() and not path.is_file():
+            with path.open("wb") as stream:
+                yield stream
+        else:
+            with replacing(path.resolve()) as draft, draft.open("wb") as stream:
+                yield stream
+    except OSError as error:
+        raise KgbrainError(f"cannot write {path or 'stdout'}: {error.strerror}") from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

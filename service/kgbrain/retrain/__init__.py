@@ -1,0 +1,1 @@
+"""Retraining, and the registry of the models that it makes."""

@@ -1,0 +1,155 @@
+"""The heavy part of a run, in a process of its own: read the facts, train, and judge."""
+
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import NamedTuple
+
+from kgbrain.knowledge.records import DENIED, HELD, LASTING
+from kgbrain.retrain.control import Control, RunProgress, RunResult, Version
+from kgbrain.retrain.options import RunOptions
+from kgbrain.retrain.registry import Registry, version_of
+from kgbrain.store import Store
+from kgbrain.store.replica import Replica
+from kgbrain_model.errors import KgbrainError, ModelFolderError, TrainingError
+from kgbrain_model.folder import Model, load_model
+from kgbrain_training.data import TrainingData
+from kgbrain_training.split import MIN_FACTS, judging_part
+
+logger = logging.getLogger(__name__)
+
+
+class Order(NamedTuple):
+    open_store: Callable[[], Store]
+    control: Control
+    options: RunOptions
+    out: Path
+
+
+class Report(NamedTuple):
+    result: RunResult
+    changes: int | None = None  # the log's count of changes that the result settles
+    version: Version | None = None  # of the model at `Order.out`, if it is to be promoted
+    is_best: bool = False
+
+
+def work(order: Order, pipe: Connection) -> None:
+    """The process's entry. It sends RunProgress as it goes, and then one Report."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
+    os.dup2(2, 1)  # stdout is for the parent's result
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    try:
+        report = make_candidate(order, pipe.send)
+    except Exception as error:
+        if not isinstance(error, KgbrainError | OSError):
+            logger.exception("retraining failed")
+        report = Report(RunResult(outcome="failed", reason=str(error) or type(error).__name__))
+    pipe.send(report)
+
+
+def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
+    control, options = order.control, order.options
+    if options.given.get("device") == "cuda":
+        _require_torch()
+        from kgbrain_training.devices import choose_device
+
+        choose_device("cuda")
+    if control.pinned:
+        reason = f"model {control.active} is pinned: `kgbrain models unpin` lets it be replaced"
+        return Report(RunResult(outcome="rejected", reason=reason))
+
+    tell(RunProgress(stage="reading facts"))
+    with order.open_store() as store:
+        rivals = _load_rivals(Registry(store), order)
+        serving = rivals[0] if rivals and rivals[0].manifest.id == control.active else None
+        inherited = rivals[0].manifest.options if rivals else {}
+        cold = options.cold or options.changes_architecture(inherited)
+        may_rest = serving is not None and not cold
+        if may_rest and store.head().changes == control.settled:
+            return _unchanged("nothing has changed since the last run", control.settled)
+        data, changes = _snapshot(store)
+    facts = data.facts + data.withheld
+    if len(data.facts) < MIN_FACTS:
+        return _unchanged(f"training needs {MIN_FACTS} lasting facts, not {len(facts)}", changes)
+    if serving and may_rest and _was_trained_on(serving, data):
+        return _unchanged("the serving model was trained on these very facts", changes)
+
+    tell(RunProgress(stage="loading torch"))
+    _require_torch()
+    from kgbrain_training.pipeline import train
+
+    from kgbrain.retrain.judge import judge
+
+    shutil.rmtree(order.out, ignore_errors=True)  # a resumed run may have got this far
+    manifest = train(
+        data,
+        order.out,
+        options.over(inherited),
+        warm_start=rivals[0].path if rivals and not cold else None,
+        on_progress=lambda progress: tell(RunProgress(**progress._asdict())),
+    )
+    tell(RunProgress(stage="judging", fraction=1.0))
+    verdict = judge(load_model(order.out), rivals, facts, data.withheld)
+    result = RunResult(
+        outcome="promoted" if verdict.accepted else "rejected",
+        model=manifest.id,
+        **verdict._asdict(),
+    )
+    version = version_of(manifest, verified=verdict.verified, changes=changes)
+    if verdict.mrr is not None:
+        version.quality["judged_mrr"] = verdict.mrr
+    return Report(result, changes, version if verdict.accepted else None, verdict.is_best)
+
+
+def _load_rivals(registry: Registry, order: Order) -> list[Model]:
+    """The serving model and the best one so far, as far as they are sound."""
+    rivals = []
+    for model_id in filter(None, dict.fromkeys((order.control.active, order.control.champion))):
+        path = registry.path(model_id)
+        if model_id == order.control.active and not path.exists() and not order.options.cold:
+            raise ModelFolderError(
+                f"the serving model is not at {path}: pass the service's --data-dir, "
+                "or --cold if the model is lost"
+            )
+        try:
+            rivals.append(load_model(path))
+        except ModelFolderError as error:
+            logger.warning("retraining without model %s: %s", model_id, error)
+    return rivals
+
+
+def _snapshot(store: Store) -> tuple[TrainingData, int]:
+    """Lasting knowledge only, sorted so that the order of writes does not change the model."""
+    replica = Replica(store)
+    lasting = replica.knowledge.layers[LASTING]
+    rest, withheld = judging_part(sorted(lasting.triples(HELD)))
+    denied, labels = sorted(lasting.triples(DENIED)), replica.knowledge.labels
+    return TrainingData(rest, denied=denied, withheld=withheld, labels=labels), replica.head.changes
+
+
+def _was_trained_on(model: Model, data: TrainingData) -> bool:
+    same_denials = set(model.denied()) == set(data.denied)
+    return same_denials and set(model.facts()) == {*data.facts, *data.withheld}
+
+
+def _unchanged(reason: str, changes: int) -> Report:
+    return Report(RunResult(outcome="unchanged", reason=reason), changes)
+
+
+def _require_torch() -> None:
+    try:
+        import torch  # noqa: F401
+    except ImportError as error:
+        raise TrainingError(f"training needs `pip install 'kgbrain[train]'`: {error}") from error
+
+
+def _die_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,145 @@
+"""The store's control document: which model serves, who is training, and how it last went.
+
+It changes as a whole by compare-and-swap, so a check of the lease and a promotion are one step.
+"""
+
+import socket
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, TypeVar
+
+import filelock
+from pydantic import BaseModel, Field
+
+from kgbrain.store import Store
+
+T = TypeVar("T")
+
+LEASE_SECONDS = 30.0
+FIRST_RETRY_SECONDS = 5.0
+LAST_RETRY_SECONDS = 3600.0
+
+
+class RunProgress(BaseModel):
+    stage: str
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    valid_mrr: float | None = None
+
+
+class RunResult(BaseModel):
+    outcome: Literal["promoted", "rejected", "unchanged", "busy", "failed"]
+    reason: str
+    model: str | None = None  # the candidate
+    verified: bool | None = None  # was it compared with the serving model on unseen facts?
+    mrr: float | None = None  # the candidate's, on the judged facts
+    serving_mrr: float | None = None
+    judged_facts: int = 0
+    seconds: float = 0.0
+    finished_at: float = Field(default_factory=time.time)
+
+
+class Version(BaseModel):
+    id: str = Field(pattern=r"^\w[\w.+-]*$")  # it names a folder
+    created_at: float
+    facts: int
+    parent: str | None
+    quality: dict[str, float]
+    verified: bool | None  # None: trained elsewhere
+    changes: int  # the log's count of changes that it was trained at
+
+
+class Lease(BaseModel):
+    token: str
+    place: str  # host and data folder
+    renewed_at: float
+    requested: bool  # the run answers a request
+    progress: RunProgress
+
+
+class Control(BaseModel):
+    versions: dict[str, Version] = {}  # in the order of arrival
+    active: str | None = None
+    pinned: bool = False
+    champion: str | None = None  # the best model so far, which bounds any drift
+    adopted: list[str] = []  # every model that `serve --model` has brought
+    settled: int = 0  # the log's count of changes when a run last came to a verdict
+    requested: bool = False
+    lease: Lease | None = None
+    last: RunResult | None = None
+    failures: int = 0  # in a row
+    outcomes: dict[str, int] = {}
+
+    @property
+    def retry_at(self) -> float | None:
+        if not self.failures or self.last is None:
+            return None
+        delay = FIRST_RETRY_SECONDS * 2.0 ** min(self.failures - 1, 20)
+        return self.last.finished_at + min(delay, LAST_RETRY_SECONDS)
+
+    def choose(self, model_id: str) -> None:
+        """An operator's choice, which later candidates are measured against."""
+        self.active = self.champion = model_id
+        self.settled = self.versions[model_id].changes
+
+    def end_run(self, result: RunResult) -> None:
+        self.lease, self.last = None, result
+        self.failures = self.failures + 1 if result.outcome == "failed" else 0
+        self.outcomes[result.outcome] = self.outcomes.get(result.outcome, 0) + 1
+
+
+def read_control(store: Store) -> Control:
+    return _read(store, holder=None)[1]
+
+
+def update_control(store: Store, edit: Callable[[Control], T], holder: str | None = None) -> T:
+    """`edit` may run more than once. The `holder` of a lapsed lease keeps it if nobody took it."""
+    while True:
+        before, control = _read(store, holder)
+        result = edit(control)
+        after = control.model_dump_json()
+        if after == before or store.swap_control(before, after):
+            return result
+
+
+def place_of(store: Store) -> str:
+    return f"{socket.gethostname()}:{store.data_dir}"
+
+
+def runs_folder(store: Store) -> Path:
+    """Where runs work. Stores that share a data folder each have their own."""
+    return store.data_dir / "runs" / store.head().epoch
+
+
+def life_sign(store: Store, token: str) -> filelock.BaseFileLock:
+    """A lock that a run holds, so that its own host sees its death without waiting."""
+    return filelock.FileLock(runs_folder(store) / f"{token}.lock", blocking=False)
+
+
+def _read(store: Store, holder: str | None) -> tuple[str, Control]:
+    """The stored text, and its meaning: a run whose lease has lapsed has failed."""
+    while True:
+        text = store.control()
+        control = Control.model_validate_json(text or "{}")
+        lease = control.lease
+        if lease is None or lease.token == holder or _is_alive(store, lease):
+            return text, control
+        if store.control() == text:  # else it may just have finished
+            reason = f"the worker stopped responding while {lease.progress.stage}"
+            control.end_run(
+                RunResult(outcome="failed", reason=reason, finished_at=lease.renewed_at)
+            )
+            return text, control
+
+
+def _is_alive(store: Store, lease: Lease) -> bool:
+    if time.time() > lease.renewed_at + LEASE_SECONDS:
+        return False
+    if lease.place != place_of(store):
+        return True
+    try:
+        with life_sign(store, lease.token):
+            return False
+    except OSError:  # held, or not ours to see
+        return True

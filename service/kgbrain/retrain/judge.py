@@ -1,0 +1,113 @@
+"""Is a candidate fit to serve?"""
+
+import heapq
+from collections.abc import Sequence
+from itertools import compress
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgbrain_model.facts import Question, Triple, fact_hash
+from kgbrain_model.folder import Model
+from kgbrain_model.predictor import Predictor
+from kgbrain_training.evaluation import filtered_ranks
+
+MIN_JUDGED = 30
+MAX_JUDGED = 2000
+SANITY_FACTS = 200
+NOISE = 2.0  # standard errors: an equal model is rejected about one time in forty
+COLLAPSE = 0.5  # of a rival's score on facts that both were fitted on
+
+Scores: TypeAlias = NDArray[np.float64]  # reciprocal rank by fact, mean of both directions
+
+
+class Verdict(NamedTuple):
+    accepted: bool
+    reason: str
+    verified: bool = False
+    is_best: bool = False
+    mrr: float | None = None
+    serving_mrr: float | None = None
+    judged_facts: int = 0
+
+
+def judge(
+    candidate: Model, rivals: Sequence[Model], facts: Sequence[Triple], withheld: Sequence[Triple]
+) -> Verdict:
+    """`rivals` are the serving model, then the best one so far if that is another.
+
+    `facts` is the whole graph, and `withheld` the part of it that the candidate was not given.
+    """
+    models = [candidate, *rivals]
+    unseen = ~np.any([model.was_fitted_on(withheld) for model in models], axis=0)
+    judged = _sample(withheld, unseen, MAX_JUDGED)
+    if not _gives_numbers(candidate, facts):
+        return Verdict(False, "its scores are not finite numbers")
+    if not rivals or len(judged) < MIN_JUDGED:
+        return _check_sanity(candidate, rivals, facts, len(judged))
+    scores, *rival_scores = _score(models, facts, judged, network_only=False)
+    return compare(scores, rival_scores)
+
+
+def compare(scores: Scores, rival_scores: Sequence[Scores]) -> Verdict:
+    """Each step within noise could add up to a long way down, so the best model is a rival too."""
+    mrr, serving_mrr = float(scores.mean()), float(rival_scores[0].mean())
+    accepted, reason = True, f"MRR {mrr:.3f} against the serving model's {serving_mrr:.3f}"
+    for name, rival in zip(("serving model", "best model so far"), rival_scores, strict=False):
+        if _is_worse(scores, rival):
+            accepted, reason = False, f"MRR {mrr:.3f} is below the {rival.mean():.3f} of the {name}"
+            break
+    is_best = all(mrr >= rival.mean() for rival in rival_scores)
+    reason += f", on {len(scores)} facts that neither was fitted on"
+    return Verdict(accepted, reason, True, is_best, mrr, serving_mrr, len(scores))
+
+
+def _check_sanity(
+    candidate: Model, rivals: Sequence[Model], facts: Sequence[Triple], unseen: int
+) -> Verdict:
+    """Without a fair test, still catch a network that has not learnt even its own facts."""
+    if not rivals:
+        return Verdict(True, "there is no model to compare it with", is_best=True)
+    models = [candidate, *rivals]
+    seen = np.all([model.was_fitted_on(facts) for model in models], axis=0)
+    shared = _sample(facts, seen, SANITY_FACTS)
+    if len(shared) >= MIN_JUDGED:
+        scores, *rival_scores = _score(models, facts, shared, network_only=True)
+        for rival in rival_scores:
+            if _is_worse(scores, COLLAPSE * rival):
+                return Verdict(
+                    False,
+                    f"its network has MRR {scores.mean():.3f} on its own training facts, "
+                    f"where an earlier model has {rival.mean():.3f}",
+                )
+    return Verdict(True, f"it passed the sanity checks; only {unseen} facts could judge it")
+
+
+def _gives_numbers(model: Model, facts: Sequence[Triple]) -> bool:
+    sample = facts[:: len(facts) // MIN_JUDGED + 1]
+    rankings = Predictor(model, sample).rank([Question(h, r) for h, r, _ in sample])
+    numbers = [(guess.score, guess.probability) for ranking in rankings for guess in ranking.top(3)]
+    return bool(np.isfinite(numbers).all())
+
+
+def _sample(facts: Sequence[Triple], chosen: NDArray[np.bool_], size: int) -> list[Triple]:
+    return heapq.nsmallest(size, compress(facts, chosen), key=fact_hash)
+
+
+def _score(
+    models: Sequence[Model], facts: Sequence[Triple], asked: list[Triple], *, network_only: bool
+) -> list[Scores]:
+    hidden = set(asked)
+    graph = [fact for fact in facts if fact not in hidden]
+    ranks = [
+        filtered_ranks(Predictor(model, graph), asked, network_only=network_only)
+        for model in models
+    ]
+    return [(1 / rank).mean(axis=1) for rank in ranks]
+
+
+def _is_worse(scores: Scores, rival: Scores) -> bool:
+    """A paired test. Facts, not questions, are its independent units."""
+    gain = scores - rival
+    return not gain.mean() >= -NOISE * gain.std(ddof=1) / np.sqrt(len(gain))

@@ -1,0 +1,41 @@
+"""What a run is asked to do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import ValidationError
+
+from kgbrain_model.errors import InputError
+from kgbrain_training.options import TrainOptions
+
+_ARCHITECTURE = ("encoder", "decoder", "preset", "ablate")
+_BUDGET = ("minutes", "steps")
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    given: Mapping[str, Any] = field(default_factory=dict)  # the TrainOptions that were chosen
+    cold: bool = False
+    keep_models: int = 5
+
+    def __post_init__(self) -> None:
+        try:
+            TrainOptions(**self.given)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise InputError(f"--{problem['loc'][0]}: {problem['msg']}") from None
+
+    def over(self, inherited: Mapping[str, Any]) -> TrainOptions:
+        """What is not given comes from a model's options, apart from what was true of its run."""
+        dropped = {"device", "resume"}
+        if any(name in self.given for name in _BUDGET):
+            dropped.update(_BUDGET)
+        if self.given.get("preset") not in (None, inherited.get("preset")):
+            dropped.update(_ARCHITECTURE)
+        kept = {name: value for name, value in inherited.items() if name not in dropped}
+        return TrainOptions(**(kept | dict(self.given)))
+
+    def changes_architecture(self, inherited: Mapping[str, Any]) -> bool:
+        before, after = TrainOptions(**inherited), self.over(inherited)
+        return any(getattr(before, name) != getattr(after, name) for name in _ARCHITECTURE)

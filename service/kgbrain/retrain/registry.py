@@ -1,0 +1,134 @@
+"""Model versions: folders in the data folder, listed and chosen in the store."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+from pydantic import BaseModel
+
+from kgbrain.files import replacing
+from kgbrain.retrain.control import Control, Version, read_control, update_control
+from kgbrain.store import Store
+from kgbrain.store.replica import Replica
+from kgbrain.store.rules import Write
+from kgbrain_model.errors import KgbrainError, ModelFolderError
+from kgbrain_model.facts import Statement
+from kgbrain_model.folder import Model, load_model
+from kgbrain_model.manifest import Manifest
+from kgbrain_model.names import excerpt
+
+
+class UnknownModelError(KgbrainError):
+    def __init__(self, model_id: str) -> None:
+        super().__init__(f"the store has no model {excerpt(model_id)}")
+
+
+class ModelVersion(BaseModel):
+    id: str
+    created_at: float
+    active: bool
+    pinned: bool
+    verified: bool | None  # None: trained elsewhere
+    quality: dict[str, float]
+    facts: int
+    parent: str | None
+
+
+class Registry:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def active_id(self) -> str | None:
+        return read_control(self._store).active
+
+    def path(self, model_id: str) -> Path:
+        return self._store.data_dir / "models" / model_id
+
+    def versions(self) -> list[ModelVersion]:
+        """Newest first."""
+        control = read_control(self._store)
+        return [
+            ModelVersion(
+                **version.model_dump(),
+                active=version.id == control.active,
+                pinned=version.id == control.active and control.pinned,
+            )
+            for version in reversed(control.versions.values())
+        ]
+
+    def activate(self, model_id: str) -> None:
+        """Serve this version, and keep to it until `unpin`."""
+
+        def pin(control: Control) -> None:
+            if model_id not in control.versions:
+                raise UnknownModelError(model_id)
+            load_model(self.path(model_id))
+            control.choose(model_id)
+            control.pinned = True
+
+        update_control(self._store, pin)
+
+    def unpin(self) -> None:
+        def release(control: Control) -> None:
+            control.pinned = False
+
+        update_control(self._store, release)
+
+    def adopt(self, model_path: Path) -> None:
+        """Seed an empty store from a model trained elsewhere, and activate it on first sight."""
+        model = load_model(model_path)
+        model_id, control = model.manifest.id, read_control(self._store)
+        if model_id in control.adopted and model_id not in control.versions:
+            return  # pruned since
+        self.install(model_id, lambda draft: shutil.copytree(model_path, draft))
+        version = version_of(model.manifest, verified=None, changes=self._seed(model))
+
+        def activate_once(control: Control) -> None:
+            if model_id not in control.adopted and model_id not in control.versions:
+                control.adopted.append(model_id)
+                control.versions[model_id] = version
+                control.choose(model_id)
+
+        update_control(self._store, activate_once)
+
+    def install(self, model_id: str, make: Callable[[Path], object]) -> None:
+        """Have `make` put the model at a path, unless a sound copy is in place already."""
+        target = self.path(model_id)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self._store.data_dir / "models.lock"):
+            try:
+                load_model(target)
+            except ModelFolderError:
+                with replacing(target) as draft:
+                    make(draft)
+                    load_model(draft)
+                    self.remove(model_id)
+
+    def remove(self, model_id: str) -> None:
+        shutil.rmtree(self.path(model_id), ignore_errors=True)
+
+    def prune(self, keep: int) -> None:
+        """Keep the newest versions, the active one and the best one."""
+
+        def forget(control: Control) -> set[str]:
+            old = set(list(control.versions)[:-keep]) - {control.active, control.champion}
+            for model_id in old:
+                del control.versions[model_id]
+            return old
+
+        for model_id in update_control(self._store, forget):
+            self.remove(model_id)
+
+    def _seed(self, model: Model) -> int:
+        """Returns how many of the store's changes the model accounts for."""
+        if self._store.head().revision:
+            return 0
+        statements = [Statement(*triple) for triple in model.facts()]
+        statements += [Statement(*triple, denied=True) for triple in model.denied()]
+        receipt = Replica(self._store).write(Write(statements, labels=model.labels, seed=True))
+        return len({statement.triple for statement in statements}) if receipt.accepted else 0
+
+
+def version_of(manifest: Manifest, *, verified: bool | None, changes: int) -> Version:
+    return Version(**manifest.model_dump(), verified=verified, changes=changes)

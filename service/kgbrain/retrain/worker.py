@@ -1,0 +1,92 @@
+"""The worker: it watches the store, and starts a run when one is due."""
+
+import logging
+import os
+import time
+from dataclasses import dataclass, field
+
+from kgbrain.retrain.control import Control, read_control
+from kgbrain.retrain.job import Job
+from kgbrain.retrain.pulse import Pulse
+from kgbrain.retrain.status import pending_changes
+from kgbrain.serving.logs import configure_logs
+from kgbrain.store.errors import StoreUnavailableError
+from kgbrain_training.split import MIN_FACTS
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+NICENESS = 10
+# A burst of writes is let finish, so that a run does not start on the first tenth of an import.
+QUIET_SECONDS = 2.0
+LONGEST_BURST_SECONDS = 30.0
+
+
+@dataclass
+class Triggers:
+    after_changes: int
+    after_seconds: float
+    _pending: int = field(default=0, init=False)
+    _changed_at: float = field(default=0.0, init=False)
+    _waiting_since: float | None = field(default=None, init=False)
+    _enough_since: float | None = field(default=None, init=False)
+
+    def is_due(self, control: Control, pending: int, now: float) -> bool:
+        """Call it often: it times the changes by when it sees them."""
+        if pending != self._pending:
+            self._pending, self._changed_at = pending, now
+        first_model = control.active is None and pending + control.settled >= MIN_FACTS
+        waiting = pending > 0 and control.lease is None and not control.pinned
+        enough = waiting and (first_model or pending >= self.after_changes)
+        self._waiting_since = (self._waiting_since or now) if waiting else None
+        self._enough_since = (self._enough_since or now) if enough else None
+
+        if control.lease:
+            return False
+        if control.requested:
+            return True
+        if control.retry_at is not None:
+            return now >= control.retry_at
+        if self._waiting_since and now - self._waiting_since >= self.after_seconds:
+            return True
+        return self._enough_since is not None and (
+            now - self._changed_at >= QUIET_SECONDS
+            or now - self._enough_since >= LONGEST_BURST_SECONDS
+        )
+
+    def restart(self) -> None:
+        self._waiting_since = self._enough_since = None
+
+
+def watch(job: Job, triggers: Triggers, pulse: Pulse) -> None:
+    """Returns when interrupted."""
+    configure_logs("info")
+    os.nice(NICENESS)  # training inherits it
+    logger.info("watching for changes")
+    try:
+        _loop(job, triggers, pulse)
+    except KeyboardInterrupt:
+        logger.info("stopped")
+    finally:
+        pulse.stop()
+
+
+def _loop(job: Job, triggers: Triggers, pulse: Pulse) -> None:
+    def is_due(control: Control) -> bool:
+        return triggers.is_due(control, pending_changes(job.store, control), time.time())
+
+    trouble = ""
+    while True:
+        try:
+            pulse.beat()
+            if is_due(read_control(job.store)):
+                result = job.run(is_due)  # asked again with the lease: a rival may have run since
+                triggers.restart()
+                level = logging.ERROR if result.outcome == "failed" else logging.INFO
+                logger.log(level, "retraining ended", extra=result.model_dump())
+            trouble = ""
+        except (StoreUnavailableError, OSError) as error:
+            if str(error) != trouble:
+                logger.warning("the worker is waiting: %s", error)
+            trouble = str(error)
+        time.sleep(POLL_SECONDS)
