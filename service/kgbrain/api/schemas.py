@@ -176,7 +176,7 @@ class Models:
 class RetrainProgress:
     stage: str
     fraction: float
-    seconds_left: float
+    seconds_left: float | None
     valid_mrr: float | None
 
 
@@ -190,7 +190,7 @@ class RetrainResult:
     verified: bool | None
     mrr: float | None
     serving_mrr: float | None
-    judged_facts: int | None
+    judged_facts: int
     seconds: float
     finished_at: float
 

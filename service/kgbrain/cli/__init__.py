@@ -5,9 +5,12 @@ import sys
 import typer
 
 from kgbrain.cli.backup import backup, restore
+from kgbrain.cli.complete import complete
 from kgbrain.cli.datasets import datasets
+from kgbrain.cli.demo import demo
 from kgbrain.cli.models import models
 from kgbrain.cli.retrain import retrain
+from kgbrain.cli.serve import serve
 from kgbrain.cli.transfer import export, import_
 from kgbrain_model.errors import KgbrainError
 
@@ -18,6 +21,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(complete)
+app.command()(serve)
 app.command("import")(import_)
 app.command()(export)
 app.command()(retrain)

@@ -1,0 +1,1 @@
+"""From names and questions to answers with reasons. Knows nothing of HTTP or of stores."""

@@ -1,0 +1,104 @@
+"""All that an answer is made from."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from kgbrain.answering.names import NameIndex, local_name
+from kgbrain.knowledge import Change, Knowledge
+from kgbrain.settings import AnswerSettings
+from kgbrain_model.facts import Statement, Triple
+from kgbrain_model.folder import Model
+from kgbrain_model.predictor import Predictor
+
+
+class Snapshot(NamedTuple):
+    """A copy of what a brain is built from, so that writes can go on while it is built."""
+
+    knowledge: Knowledge
+    believed: list[Triple]
+    names: list[str]
+
+    @classmethod
+    def of(cls, knowledge: Knowledge) -> "Snapshot":
+        names = [*knowledge.entities, *knowledge.relations, *knowledge.labels]
+        return cls(knowledge, knowledge.believed(), names)
+
+
+@dataclass(frozen=True)
+class Brain:
+    """Stored knowledge, a predictor over it, and the names of both. Not thread-safe."""
+
+    knowledge: Knowledge
+    predictor: Predictor
+    entities: NameIndex
+    relations: NameIndex
+    instance_relations: Collection[str]
+
+    @classmethod
+    def build(cls, snapshot: Snapshot, model: Model | None, settings: AnswerSettings) -> "Brain":
+        predictor = Predictor(
+            model,
+            snapshot.believed,
+            instance_relations=settings.instance_relations,
+            device=settings.device,
+        )
+        brain = cls(
+            snapshot.knowledge, predictor, NameIndex(), NameIndex(), settings.instance_relations
+        )
+        names = (*snapshot.names, *brain.model_entities, *brain.model_relations)
+        brain._reindex(dict.fromkeys(names))
+        return brain
+
+    @classmethod
+    def of_model(cls, model: Model, settings: AnswerSettings) -> "Brain":
+        """A brain that knows the model's own facts, with no store."""
+        statements = [Statement(*triple) for triple in model.facts()]
+        statements += [Statement(*triple, denied=True) for triple in model.denied()]
+        return cls.build(Snapshot.of(Knowledge.of(statements, model.labels)), model, settings)
+
+    @property
+    def model_id(self) -> str | None:
+        return self.predictor.model.manifest.id if self.predictor.model else None
+
+    @property
+    def model_entities(self) -> Collection[str]:
+        return self.predictor.model.vocabulary.entities if self.predictor.model else ()
+
+    @property
+    def model_relations(self) -> Collection[str]:
+        return self.predictor.model.vocabulary.relations if self.predictor.model else ()
+
+    def follow(self, change: Change) -> None:
+        """Brings the predictor and the names up to a change in the knowledge."""
+        self.predictor.remove(change.left)
+        self.predictor.add(change.entered)
+        self._reindex(change.names)
+
+    def label(self, id: str) -> str:
+        label = self.knowledge.labels.get(id)
+        return label.text if label else local_name(id)
+
+    def spoken(self, id: str) -> str:
+        """The label, or else the id as a robot would say it."""
+        return self.label(id) if id in self.knowledge.labels else local_name(id).replace("_", " ")
+
+    def say(self, triple: Triple) -> str:
+        return " ".join(map(self.spoken, triple))
+
+    def _reindex(self, ids: Iterable[str]) -> None:
+        """Only looks names up in the knowledge, so `build` may do it while writes go on."""
+        knowledge, learnt = self.knowledge, (self.model_entities, self.model_relations)
+        entities, relations = {}, {}
+        for id in ids:
+            label = knowledge.labels.get(id)
+            if id in knowledge.relations or id in learnt[1]:
+                relations[id] = label
+            else:
+                self.relations.discard(id)
+            if id in knowledge.entities or id in learnt[0] or (label and id not in relations):
+                entities[id] = label
+            else:
+                self.entities.discard(id)
+        self.entities.put(entities)
+        self.relations.put(relations)

@@ -1,0 +1,39 @@
+"""A verdict on one statement."""
+
+from kgbrain.answering.brain import Brain
+from kgbrain.answering.evidence import inferred_evidence, stored_evidence
+from kgbrain.answering.resolve import resolve_entity, resolve_relation
+from kgbrain.api.queries import Claim
+from kgbrain.api.schemas import Check, Evidence, Verdict
+from kgbrain_model.facts import CONFIDENT, Question, Triple
+
+
+def check(brain: Brain, claim: Claim) -> Check:
+    relation = resolve_relation(brain, claim.relation)
+    head = resolve_entity(brain, claim.head, (relation, False))
+    tail = resolve_entity(brain, claim.tail, (relation, True))
+    return Check(
+        *_judge(brain, (head, relation, tail)),
+        query={"head": head, "relation": relation, "tail": tail},
+        model=brain.model_id,
+        revision=brain.knowledge.revision,
+    )
+
+
+def _judge(brain: Brain, triple: Triple) -> tuple[Verdict, float | None, list[Evidence]]:
+    if statement := brain.knowledge.lookup(triple):
+        evidence = [stored_evidence(brain, statement)]
+        if statement.denied:
+            return "denied", 0.0, evidence
+        return "known", statement.confidence, evidence
+    head, relation, tail = triple
+    question = Question(head, relation)
+    plausibility = brain.predictor.plausibility(triple)
+    if plausibility is None:
+        # The model cannot judge it, but the head may inherit it from its class.
+        guesses = brain.predictor.rank([question])[0].top(1, candidates=[tail])
+        if not guesses:
+            return "unknown", None, []
+        plausibility = guesses[0].probability
+    (evidence,) = inferred_evidence(brain, question, [(tail, plausibility)])
+    return "likely" if plausibility >= CONFIDENT else "unlikely", plausibility, evidence

@@ -1,0 +1,75 @@
+"""From names as people say them to ids, with no silent guess."""
+
+from collections.abc import Iterable
+
+from kgbrain.answering.brain import Brain
+from kgbrain.answering.errors import AmbiguousNameError, Kind, NoSuchNameError
+from kgbrain.answering.peers import Role, roles_of_peers
+from kgbrain.api.schemas import Meaning
+from kgbrain_model.facts import Question, Triple
+
+NEAREST = 5  # ids offered for an unknown name
+MEANINGS = 20  # listed for an ambiguous one
+FACTS_A_ROLE = 8  # tried in search of one that tells an entity apart
+
+
+def no_such_name(brain: Brain, kind: Kind, name: str) -> NoSuchNameError:
+    index = brain.entities if kind == "entity" else brain.relations
+    return NoSuchNameError(kind, name, index.nearest(name, NEAREST))
+
+
+def resolve_relation(brain: Brain, name: str) -> str:
+    ids = brain.relations.called(name)
+    if not ids:
+        raise no_such_name(brain, "relation", name)
+    if len(ids) == 1:
+        return ids[0]
+    meanings = []
+    for id in ids[:MEANINGS]:
+        examples, _ = brain.knowledge.page(relation=id, limit=1)
+        meanings.append(_meaning(brain, id, examples[0].triple if examples else None))
+    raise AmbiguousNameError("relation", name, meanings)
+
+
+def resolve_entity(brain: Brain, name: str, role: Role | None = None) -> str:
+    """The one entity called `name`, or the only one of several that fits `role`."""
+    ids = brain.entities.called(name)
+    if not ids:
+        raise no_such_name(brain, "entity", name)
+    if len(ids) > 1 and role is not None:
+        ids = _fitting(brain, ids, role) or ids
+    if len(ids) == 1:
+        return ids[0]
+    raise AmbiguousNameError("entity", name, _told_apart(brain, ids[:MEANINGS]))
+
+
+def _fitting(brain: Brain, ids: list[str], role: Role) -> list[str]:
+    """Those that have the role already, or else those whose peers have it."""
+    fitting = [id for id in ids if brain.knowledge.known(Question(id, *role), limit=1)]
+    if not fitting and len(ids) <= MEANINGS:
+        return [id for id in ids if role in roles_of_peers(brain, id)]
+    return fitting
+
+
+def _told_apart(brain: Brain, ids: list[str]) -> list[Meaning]:
+    def telling_fact(id: str) -> Triple | None:
+        fallback = None
+        for question, answer in _some_facts(brain, id):
+            fallback = fallback or question.answered_by(answer)
+            twins = (question._replace(subject=other) for other in ids if other != id)
+            if not any(brain.knowledge.known(twin, candidates=[answer]) for twin in twins):
+                return question.answered_by(answer)
+        return fallback
+
+    return [_meaning(brain, id, telling_fact(id)) for id in ids]
+
+
+def _some_facts(brain: Brain, entity: str) -> Iterable[tuple[Question, str]]:
+    """Facts about an entity, those with it as the head first: they are the easier to say."""
+    for question in brain.knowledge.questions(entity):
+        for fact in brain.knowledge.known(question, limit=FACTS_A_ROLE):
+            yield question, fact.head if question.inverse else fact.tail
+
+
+def _meaning(brain: Brain, id: str, fact: Triple | None) -> Meaning:
+    return Meaning(id, brain.label(id), fact, brain.say(fact) if fact else "no stored fact")

@@ -1,0 +1,72 @@
+"""Puts the routes together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from kgbrain.api.access import HEALTH_PATHS
+from kgbrain.api.gate import Gate
+from kgbrain.api.problems import MEDIA_TYPE, problem_response
+from kgbrain.api.routes import browsing, operations, pages, questions, writes
+from kgbrain.api.schemas import Problem
+from kgbrain.serving.metrics import Metrics
+from kgbrain.serving.service import Service
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds what FastAPI cannot see from the routes: the key, and the errors' media type."""
+        if self.openapi_schema:
+            return self.openapi_schema
+        document = super().openapi()
+        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        for path, by_method in document["paths"].items():
+            for operation in by_method.values():
+                operation["responses"]["default"]["content"] = problem
+                if path not in HEALTH_PATHS:
+                    operation["security"] = [{"key": []}, {}]
+        return document
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def running(_: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        await asyncio.to_thread(service.stop)
+
+    app = _App(
+        title="kgbrain",
+        summary="Knowledge completion for a robot's brain.",
+        version=version("kgbrain"),
+        lifespan=running,
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"default": {"model": Problem, "description": "An RFC 9457 problem document."}},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
+    )
+    app.state.service, app.state.metrics = service, Metrics(service)
+    app.add_middleware(Gate, settings=service.settings, metrics=app.state.metrics)
+    for router in (
+        questions.router,
+        writes.router,
+        writes.upload_router,
+        browsing.router,
+        operations.router,
+        pages.router,
+    ):
+        app.include_router(router)
+    return app
+
+
+async def _as_problem(_: Request, error: Exception) -> Response:
+    return problem_response(error)

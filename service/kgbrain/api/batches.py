@@ -1,0 +1,66 @@
+"""A batch is answered and sent a part at a time, so it neither stalls others nor fills memory."""
+
+from collections.abc import AsyncIterator, Iterable, Iterator
+
+import orjson
+from pydantic import ValidationError
+
+from kgbrain.answering.brain import Brain
+from kgbrain.answering.complete import ResolvedQuery, complete_all, resolve_query
+from kgbrain.api.problems import problem_of
+from kgbrain.api.queries import Query
+from kgbrain.api.schemas import Completion, Problem
+from kgbrain.serving.service import Service, require_revision
+from kgbrain_model.errors import KgbrainError
+
+QUERIES_A_TURN = 16
+ANSWERS_A_TURN = 2000
+EXPLAINED_ANSWER = 20  # costs as much as this many plain ones
+
+
+async def answer_batch(service: Service, items: Iterable[object]) -> AsyncIterator[bytes]:
+    yield b'{"results":['
+    separator = b""
+    for part in _parts(map(_parse, items)):
+        revisions = [query.min_revision or 0 for query in part if isinstance(query, Query)]
+        await service.reach(max(revisions, default=0))
+        async with service.turn() as brain:
+            results = _answer(brain, part)
+        yield separator + orjson.dumps(results)[1:-1]
+        separator = b","
+    yield b"]}"
+
+
+def _parse(item: object) -> Query | Problem:
+    try:
+        return Query.model_validate(item)
+    except ValidationError as error:
+        return problem_of(error)
+
+
+def _parts(queries: Iterable[Query | Problem]) -> Iterator[list[Query | Problem]]:
+    part: list[Query | Problem] = []
+    answers = 0
+    for query in queries:
+        part.append(query)
+        if isinstance(query, Query):
+            answers += query.k * (EXPLAINED_ANSWER if query.explain else 1)
+        if len(part) == QUERIES_A_TURN or answers >= ANSWERS_A_TURN:
+            yield part
+            part, answers = [], 0
+    if part:
+        yield part
+
+
+def _answer(brain: Brain, part: list[Query | Problem]) -> list[Completion | Problem]:
+    resolved = [query if isinstance(query, Problem) else _resolve(brain, query) for query in part]
+    completions = iter(complete_all(brain, [q for q in resolved if isinstance(q, ResolvedQuery)]))
+    return [query if isinstance(query, Problem) else next(completions) for query in resolved]
+
+
+def _resolve(brain: Brain, query: Query) -> ResolvedQuery | Problem:
+    try:
+        require_revision(brain, query.min_revision)
+        return resolve_query(brain, query)
+    except KgbrainError as error:
+        return problem_of(error)

@@ -1,0 +1,150 @@
+"""What requests may hold, and its limits."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SkipValidation,
+    model_validator,
+)
+
+from kgbrain_model.errors import InputError
+from kgbrain_model.names import MAX_NAME_LENGTH, clean_id, clean_text, excerpt
+
+MAX_K = 1000
+MAX_QUERIES = 1000  # in a batch
+MAX_ITEMS = 10_000  # triples or labels in a write, candidates in a query, triples in a page
+MAX_ALIASES = 100
+MAX_TTL_SECONDS = 100 * 365 * 86400
+
+
+def _validator(clean: Callable[[str], str]) -> AfterValidator:
+    def validate(text: str) -> str:
+        try:
+            return clean(text)
+        except InputError as error:
+            raise ValueError(str(error)) from None
+
+    return AfterValidator(validate)
+
+
+_STATED_LENGTH = Field(json_schema_extra={"maxLength": MAX_NAME_LENGTH})
+Name = Annotated[str, _STATED_LENGTH, _validator(clean_id)]
+Text = Annotated[str, _STATED_LENGTH, _validator(clean_text)]
+Side = Annotated[Name | None, BeforeValidator(lambda name: None if name == "?" else name)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+Revision = Annotated[
+    int, Field(ge=0, description="Answer only from knowledge that has reached this revision.")
+]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+def _examples(*bodies: Any) -> ConfigDict:
+    return ConfigDict(json_schema_extra={"examples": list(bodies)})
+
+
+class Query(Body):
+    """A relation with its head or its tail. The missing side is absent, null or "?"."""
+
+    model_config = _examples(
+        {"head": "mug", "relation": "found_in", "k": 3, "explain": True},
+        {"relation": "found_in", "tail": "kitchen"},
+    )
+
+    head: Side = None
+    relation: Name
+    tail: Side = None
+    k: int = Field(10, ge=1, le=MAX_K, description="At most this many answers.")
+    include_known: bool = Field(True, description="Put stored facts before inferred answers.")
+    candidates: list[Name] | None = Field(
+        None, max_length=MAX_ITEMS, fail_fast=True, description="Answer with these alone."
+    )
+    min_probability: Probability | None = None
+    explain: bool = Field(False, description="Give each answer its evidence.")
+    min_revision: Revision | None = None
+
+    @model_validator(mode="after")
+    def _has_one_side(self) -> Self:
+        if (self.head is None) == (self.tail is None):
+            raise ValueError("give either head or tail, and leave the other out")
+        return self
+
+    @property
+    def given_side(self) -> tuple[str, bool]:
+        """The name that is given, and whether it is the tail."""
+        return self.head or self.tail or "", self.head is None
+
+
+class Batch(Body):
+    model_config = _examples(
+        {
+            "queries": [
+                {"head": "mug", "relation": "found_in"},
+                {"relation": "made_of", "tail": "glass"},
+            ]
+        }
+    )
+
+    # Validated one by one later, so that a malformed query fails alone.
+    queries: list[SkipValidation[Query]] = Field(max_length=MAX_QUERIES)
+
+
+class Claim(Body):
+    model_config = _examples({"head": "mug", "relation": "found_in", "tail": "kitchen"})
+
+    head: Name
+    relation: Name
+    tail: Name
+    min_revision: Revision | None = None
+
+
+class NewTriple(Body):
+    head: Name
+    relation: Name
+    tail: Name
+    confidence: Probability | None = Field(None, description="1 if not given.")
+    ttl_seconds: float | None = Field(
+        None, gt=0, le=MAX_TTL_SECONDS, description="Makes it a sighting, which lasts this long."
+    )
+    source: Text | None = None
+
+
+class NewTriples(Body):
+    model_config = _examples(
+        {"triples": [{"head": "mug7", "relation": "made_of", "tail": "ceramic"}]},
+        {"triples": [{"head": "mug", "relation": "found_in", "tail": "garage"}], "mode": "deny"},
+    )
+
+    triples: list[NewTriple] = Field(max_length=MAX_ITEMS, fail_fast=True)
+    mode: Literal["add", "replace", "retract", "deny"] = "add"
+    create: bool | None = Field(
+        None, description="Accept new ids. By default, add and replace do and the others do not."
+    )
+
+
+class NewLabel(Body):
+    id: Name
+    label: Text
+    aliases: list[Text] = Field([], max_length=MAX_ALIASES, fail_fast=True)
+
+
+class NewLabels(Body):
+    model_config = _examples({"labels": [{"id": "mug", "label": "mug", "aliases": ["beaker"]}]})
+
+    labels: list[NewLabel] = Field(max_length=MAX_ITEMS, fail_fast=True)
+
+
+def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
+    """Pydantic's first complaint as one line: where, then what."""
+    fault = next(iter(faults))
+    place = ".".join(excerpt(str(part))[1:-1] for part in fault["loc"])
+    cause = fault["msg"].removeprefix("Value error, ")
+    return f"{place}: {cause}" if place else cause

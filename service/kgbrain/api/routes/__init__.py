@@ -1,0 +1,1 @@
+"""Routes translate HTTP, and nothing more."""

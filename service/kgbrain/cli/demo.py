@@ -1,0 +1,62 @@
+"""`kgbrain demo`."""
+
+import socket
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import typer
+
+from kgbrain.cli.serve import Port
+from kgbrain_model.errors import TrainingError
+
+HOST = "127.0.0.1"
+TRAINING_MINUTES = 0.2
+
+INVITATION = """
+The console is at {url}/ and Ctrl-C stops it. Nothing is kept. Try:
+
+curl -s {url}/complete -H 'Content-Type: application/json' \\
+  -d '{{"head": "mug", "relation": "found_in", "k": 3, "explain": true}}'
+"""
+
+
+def demo(port: Port = 8000) -> None:
+    """Serve a small household graph, and print a request to try."""
+    from kgbrain.demo import DEMO_DATA
+    from kgbrain.serving import server
+    from kgbrain.serving.supervisor import can_train
+
+    if not can_train():
+        raise TrainingError("the demo trains a model, which needs: pip install 'kgbrain[train]'")
+    socket.create_server((HOST, port)).close()  # a port in use fails now, not after training
+    server.exit_on_sigterm()
+    with TemporaryDirectory(prefix="kgbrain-demo-") as folder:
+        model = Path(folder, "model")
+        settings = server.settings_with(
+            data_dir=Path(folder, "store"), redis_url=None, host=HOST, port=port
+        )
+        typer.echo("Training a model on the household graph...", err=True)
+        _train(DEMO_DATA, model)
+        threading.Thread(target=_invite, args=[port], daemon=True).start()
+        server.serve(settings, model, retrain=True)
+
+
+def _train(data: Path, model: Path) -> None:
+    """In another process, so that this one never holds torch."""
+    arguments = ["train", str(data), "--out", str(model), "--minutes", str(TRAINING_MINUTES)]
+    training = subprocess.run([sys.executable, "-m", "kgbrain", *arguments], stdout=sys.stderr)
+    if training.returncode:
+        raise TrainingError("the demo's model could not be trained")
+
+
+def _invite(port: int) -> None:
+    while True:
+        with socket.socket() as probe:
+            if probe.connect_ex((HOST, port)) == 0:
+                break
+        time.sleep(0.05)
+    typer.echo(INVITATION.format(url=f"http://{HOST}:{port}"))

@@ -1,0 +1,1 @@
+"""The serving process: its settings, live state, helper processes, logs and metrics."""

@@ -1,0 +1,65 @@
+"""Starts and stops all that `kgbrain serve` consists of."""
+
+import logging
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import uvicorn
+
+from kgbrain.retrain.registry import Registry
+from kgbrain.serving.logs import configure_logs
+from kgbrain.serving.supervisor import supervised_retraining
+from kgbrain.settings import ServeSettings
+
+SHUTDOWN_SECONDS = 20  # for the requests in progress
+IDLE_CONNECTION_SECONDS = 75  # longer than clients and proxies keep one, so that they close first
+
+log = logging.getLogger(__name__)
+
+
+def settings_with(**options: object) -> ServeSettings:
+    """Puts options into the environment, where the workers will read them too."""
+    for name, value in options.items():
+        os.environ[f"KGBRAIN_{name.upper()}"] = "" if value is None else str(value)
+    settings = ServeSettings.load()
+    settings.require_safe()
+    return settings
+
+
+def exit_on_sigterm() -> None:
+    """Lets `with` blocks clean up. Uvicorn raises the signal again once it has drained."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None:
+    configure_logs(settings.log_level)
+    exit_on_sigterm()
+    with settings.open_store() as store:
+        log.info("store opened", extra={"store": store.description})
+        if model is not None:
+            Registry(store).adopt(model)
+    with ExitStack() as helpers:
+        if settings.workers > 1:
+            counts = helpers.enter_context(TemporaryDirectory(prefix="kgbrain-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        if retrain:
+            helpers.enter_context(supervised_retraining())
+        uvicorn.run(
+            "kgbrain.serving.worker:start_worker",
+            factory=True,
+            host=settings.host,
+            port=settings.port,
+            workers=settings.workers,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=IDLE_CONNECTION_SECONDS,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )

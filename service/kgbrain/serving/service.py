@@ -1,0 +1,124 @@
+"""The state of one serving process, and how the event loop shares it with the store's threads."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVar, TypeVarTuple
+
+from kgbrain.answering.brain import Brain
+from kgbrain.answering.resolve import no_such_name
+from kgbrain.answering.suggestions import Leads, Survey
+from kgbrain.retrain.registry import Registry
+from kgbrain.serving.keeper import Keeper
+from kgbrain.settings import ServeSettings
+from kgbrain.store import Store
+from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
+from kgbrain.store.replica import Replica
+from kgbrain.store.rules import Mode, Receipt, Write
+from kgbrain_model.errors import KgbrainError
+from kgbrain_model.facts import Label, Statement
+
+LOCK_WAIT_SECONDS = 0.005  # the longest that the event loop blocks on another thread
+
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+
+
+class RevisionNotReachedError(KgbrainError):
+    """A reader asked for a later revision than this process can get."""
+
+
+def require_revision(brain: Brain, revision: int | None) -> None:
+    if revision is not None and (reached := brain.knowledge.revision) < revision:
+        raise RevisionNotReachedError(f"This replica is at revision {reached}, not {revision}.")
+
+
+class Service:
+    def __init__(self, store: Store, settings: ServeSettings) -> None:
+        self.store, self.settings = store, settings
+        self.replica = Replica(store)
+        self.registry = Registry(store)
+        self.keeper = Keeper(self.replica, self.registry, settings)
+        self.survey, self.leads = Survey(), Leads(guesses_a_question=1)
+        self.importing = asyncio.Lock()  # one parsed file in memory at a time
+        self._turns = asyncio.Lock()
+        # Writes have a thread of their own, so that a queue of them never holds up readers.
+        self._writer = ThreadPoolExecutor(1, thread_name_prefix="writer")
+
+    def start(self) -> None:
+        self.replica.start()
+        self.keeper.start()
+
+    def stop(self) -> None:
+        self.keeper.stop()
+        self._writer.shutdown(cancel_futures=True)
+        self.replica.stop()
+        self.store.close()
+
+    @asynccontextmanager
+    async def turn(self, min_revision: int | None = None) -> AsyncIterator[Brain]:
+        """The brain, up to date, for a short piece of work that does not await.
+
+        The work runs on the event loop, since a thread would cost more than most answers do.
+        Turns are taken in order, and between two of them the loop serves its sockets: so health
+        checks and refusals stay quick, and long jobs take many turns without starving others.
+        """
+        await self.reach(min_revision or 0)
+        require_revision(self.keeper.brain, min_revision)
+        async with self._turns:
+            await asyncio.sleep(0)
+            while not self.replica.lock.acquire(timeout=LOCK_WAIT_SECONDS):
+                await asyncio.sleep(0)
+            try:
+                self.replica.expire()
+                yield self.keeper.brain
+            finally:
+                self.replica.lock.release()
+
+    async def reach(self, revision: int) -> None:
+        """Tries to get to `revision`, and to every write that this host has acknowledged."""
+        if self.replica.is_behind() or self.keeper.is_outdated or self.revision < revision:
+            await asyncio.to_thread(self._catch_up)
+
+    @property
+    def revision(self) -> int:
+        return self.keeper.brain.knowledge.revision
+
+    async def write(
+        self,
+        statements: Sequence[Statement],
+        labels: Mapping[str, Label],
+        idempotency_key: str | None,
+        mode: Mode = "add",
+        create: bool | None = None,
+    ) -> Receipt:
+        brain = self.keeper.brain
+        learnt = brain.model_entities, brain.model_relations
+        write = Write(statements, mode, labels, create, idempotency_key, *learnt)
+        try:
+            return await asyncio.wrap_future(self._writer.submit(self._write, write))
+        except UnknownNameError as error:
+            async with self.turn() as brain:
+                raise no_such_name(brain, error.kind, error.name) from None
+
+    async def ask_store(
+        self, call: Callable[[*Arguments], Result], *arguments: *Arguments
+    ) -> Result:
+        self.require_store()
+        return await asyncio.to_thread(call, *arguments)
+
+    def require_store(self) -> None:
+        """Fails at once during an outage, rather than after a timeout for each waiting request."""
+        if not self.replica.available:
+            raise StoreUnavailableError("The store cannot be reached.")
+
+    def _write(self, write: Write) -> Receipt:
+        self.require_store()
+        return self.replica.write(write)
+
+    def _catch_up(self) -> None:
+        with suppress(StoreUnavailableError):  # questions are answered from what is here
+            self.require_store()
+            self.replica.catch_up()
+        self.keeper.refresh_facts()

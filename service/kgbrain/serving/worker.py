@@ -1,0 +1,45 @@
+"""Sets up one process that answers requests."""
+
+import gc
+import logging
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+
+from fastapi import FastAPI
+
+from kgbrain.api.app import create_app
+from kgbrain.serving.logs import configure_logs
+from kgbrain.serving.service import Service
+from kgbrain.settings import ServeSettings
+from kgbrain_model.errors import KgbrainError
+
+STARTUP_FAILURE = 3  # uvicorn does not restart a worker that exits with this
+
+log = logging.getLogger(__name__)
+
+
+def start_worker() -> FastAPI:
+    settings = ServeSettings.load()
+    configure_logs(settings.log_level)
+    # A full collection walks every fact, which would be the slowest thing that a request meets.
+    gc.set_threshold(5000, 10, 1000)
+    # An answer gives up the GIL several times; a busy thread must hand it back soon.
+    sys.setswitchinterval(0.0005)
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    try:
+        service = Service(settings.open_store(), settings)
+    except KgbrainError as error:
+        log.error("cannot start", extra={"cause": str(error)})
+        sys.exit(STARTUP_FAILURE)
+    log.info("serving", extra={"url": settings.url, "revision": service.revision})
+    return create_app(service)
+
+
+def _end_with(parent: multiprocessing.process.BaseProcess) -> None:
+    """A worker that outlived a killed parent would hold the port."""
+    parent.join()
+    os.kill(os.getpid(), signal.SIGTERM)

@@ -1,0 +1,83 @@
+"""The settings of answering and of serving. The variable KGBRAIN_NAME sets the field `name`."""
+
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from kgbrain.store import Store, open_store
+from kgbrain_model.errors import InputError
+from kgbrain_model.inheritance import INSTANCE_RELATIONS
+
+
+def _split(names: Any) -> Any:
+    return names.replace(",", " ").split() if isinstance(names, str) else names
+
+
+CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class AnswerSettings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="KGBRAIN_", env_ignore_empty=True, frozen=True)
+
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    instance_relations: CommaSeparated = tuple(INSTANCE_RELATIONS)
+
+    @classmethod
+    def load(cls) -> Self:
+        """Reads the environment. The error names the variable but not its value, a secret maybe."""
+        try:
+            return cls()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InputError(f"KGBRAIN_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
+
+
+class ServeSettings(AnswerSettings):
+    data_dir: Path | None = None
+    redis_url: SecretStr | None = None
+    accept_data_loss: bool = False
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=1, le=65535)
+    workers: int = Field(1, ge=1)
+    # In a container, the address of the host on which the port is published.
+    published_on: str | None = None
+    api_key: SecretStr | None = None
+    read_api_key: SecretStr | None = None
+    allowed_hosts: CommaSeparated = ()
+
+    max_requests: int = Field(256, ge=1)
+    max_upload_mb: int = Field(64, ge=1)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @property
+    def url(self) -> str:
+        return (
+            f"http://[{self.host}]:{self.port}"
+            if ":" in self.host
+            else f"http://{self.host}:{self.port}"
+        )
+
+    def open_store(self) -> Store:
+        url = self.redis_url.get_secret_value() if self.redis_url else None
+        return open_store(self.data_dir, url, accept_data_loss=self.accept_data_loss)
+
+    def require_safe(self) -> None:
+        if self.api_key is not None:
+            if self.api_key == self.read_api_key:
+                raise InputError("KGBRAIN_READ_API_KEY must differ from KGBRAIN_API_KEY")
+            return
+        if self.read_api_key is not None:
+            raise InputError("KGBRAIN_READ_API_KEY protects nothing without KGBRAIN_API_KEY")
+        if not is_loopback(address := self.published_on or self.host):
+            raise InputError(f"{address} can be reached from other hosts: set KGBRAIN_API_KEY")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
