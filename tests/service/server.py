@@ -31,7 +31,8 @@ class Server(Service):
         return self.post("/triples", triples=[as_object(t, **details) for t in triples], mode=mode)
 
     def events(self) -> list[dict]:
-        return [json.loads(line) for line in self.output().splitlines()]
+        lines = self.output().splitlines()
+        return [json.loads(line) for line in lines if line.startswith("{") and line.endswith("}")]
 
     def __exit__(self, *exception):
         self.http.close()

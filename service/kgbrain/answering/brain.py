@@ -11,6 +11,8 @@ from kgbrain_model.facts import Statement, Triple
 from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
 
+NAMES_AT_ONCE = 5000  # sorting holds the GIL, and another brain may be answering meanwhile
+
 
 class Snapshot(NamedTuple):
     """A copy of what a brain is built from, so that writes can go on while it is built."""
@@ -46,8 +48,9 @@ class Brain:
         brain = cls(
             snapshot.knowledge, predictor, NameIndex(), NameIndex(), settings.instance_relations
         )
-        names = (*snapshot.names, *brain.model_entities, *brain.model_relations)
-        brain._reindex(dict.fromkeys(names))
+        names = [*snapshot.names, *brain.model_entities, *brain.model_relations]
+        for start in range(0, len(names), NAMES_AT_ONCE):
+            brain._reindex(names[start : start + NAMES_AT_ONCE])
         return brain
 
     @classmethod

@@ -20,6 +20,7 @@ MAX_K = 1000
 MAX_QUERIES = 1000  # in a batch
 MAX_ITEMS = 10_000  # triples or labels in a write, candidates in a query, triples in a page
 MAX_ALIASES = 100
+MAX_KEYS = 50
 MAX_TTL_SECONDS = 100 * 365 * 86400
 
 
@@ -45,6 +46,14 @@ Revision = Annotated[
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_small_object(cls, data: Any) -> Any:
+        """Pydantic would build an error for each unknown key, however many there are."""
+        if not isinstance(data, dict) or len(data) > MAX_KEYS:
+            raise ValueError(f"expected an object with the keys {', '.join(cls.model_fields)}")
+        return data
 
 
 def _examples(*bodies: Any) -> ConfigDict:

@@ -9,10 +9,13 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
 from kgbrain.api.problems import RefusalError
+from kgbrain.api.queries import Body
 from kgbrain.serving.service import Service
+from kgbrain_model.errors import InputError
 
 JSON = "application/json"
 PARSED_INLINE = 32_000  # bytes; a longer body is parsed in a thread
+MAX_BRACKETS = 100_000  # parsed, an array or object takes many times the space of its text
 
 
 def service_of(request: Request) -> Service:
@@ -23,25 +26,35 @@ def service_of(request: Request) -> Service:
 class JsonRoute(APIRoute):
     """Serves an endpoint of the form `(request, body: Model)`.
 
-    FastAPI documents it as usual. But the body is validated straight from its bytes, and the
-    result is not validated again, which together save about as much as answering costs.
+    FastAPI documents it as usual. But orjson reads the body and writes the result, no
+    dependencies are solved, and the result is not validated again.
     """
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         endpoint = self.endpoint
-        parse = get_type_hints(endpoint)["body"].model_validate_json
+        shape = get_type_hints(endpoint)["body"]
 
         async def handle(request: Request) -> Response:
             if request.headers.get("content-type", "").partition(";")[0].strip().lower() != JSON:
                 detail = f"Send the header 'Content-Type: {JSON}'."
                 raise RefusalError(415, "unsupported_media_type", detail)
             data = request.scope["body"]
-            body = (
-                parse(data) if len(data) <= PARSED_INLINE else await asyncio.to_thread(parse, data)
-            )
+            if len(data) <= PARSED_INLINE:
+                body = _parse(data, shape)
+            else:
+                body = await asyncio.to_thread(_parse, data, shape)
             result = await endpoint(request, body)
             if isinstance(result, Response):
                 return result
             return Response(orjson.dumps(result), media_type=JSON)
 
         return handle
+
+
+def _parse(data: bytearray, shape: type[Body]) -> Body:
+    if data.count(b"[") + data.count(b"{") > MAX_BRACKETS:
+        raise RefusalError(413, "too_large", f"The body may open {MAX_BRACKETS} brackets.")
+    try:
+        return shape.model_validate(orjson.loads(data))
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"the body is not JSON: {error}") from None

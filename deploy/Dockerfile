@@ -1,0 +1,38 @@
+# Two images from one file: `service` has no torch; `worker` adds it, to retrain.
+FROM python:3.11-slim AS base
+ENV PIP_NO_CACHE_DIR=1 \
+    PIP_CONSTRAINT=/src/constraints.txt \
+    PYTHONUNBUFFERED=1 \
+    KGBRAIN_DATA_DIR=/data \
+    NUMBA_CACHE_DIR=/var/cache/kgbrain/numba \
+    MPLCONFIGDIR=/var/cache/kgbrain/matplotlib
+RUN useradd --uid 10001 --create-home kgbrain \
+    && install -d -o kgbrain -g kgbrain /data /var/cache/kgbrain
+COPY pyproject.toml constraints.txt README.md LICENSE /src/
+COPY model /src/model
+COPY training /src/training
+COPY service /src/service
+RUN pip install /src
+WORKDIR /data
+ENTRYPOINT ["kgbrain"]
+
+FROM base AS worker
+# docker-compose.gpu.yml asks for the CUDA build of torch instead.
+ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
+RUN pip install torch --index-url "$TORCH_INDEX" --extra-index-url https://pypi.org/simple \
+    && pip install "/src[train]"
+USER 10001
+CMD ["retrain", "--watch"]
+
+FROM base AS service
+# docker-compose.gpu.yml adds the CUDA libraries that ONNX Runtime loads.
+ARG EXTRA_PACKAGES=""
+RUN if [ -n "$EXTRA_PACKAGES" ]; then pip install $EXTRA_PACKAGES; fi
+USER 10001
+# Compiles the numba kernels into the image, so that a new container starts quickly.
+RUN python -c "from kgbrain_model.predictor import Predictor; Predictor(None, [('a', 'r', 'b')])"
+# On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON
+# says that its port is published on loopback alone.
+ENV KGBRAIN_HOST=0.0.0.0
+EXPOSE 8000
+CMD ["serve", "--no-retrain"]

@@ -1,0 +1,133 @@
+"""Writing over HTTP, and what the next question makes of it."""
+
+import gzip
+
+from tests.service.processes import wait_until
+from tests.service.server import as_object, entities, problem, succeeded
+
+
+def known(server, head, relation) -> list[str]:
+    return entities(answer for answer in server.ask(head, relation) if answer["known"])
+
+
+def cited(server, head, relation) -> set[tuple]:
+    answers = server.ask(head, relation, explain=True)
+    return {tuple(fact) for one in answers for why in one["evidence"] for fact in why["facts"]}
+
+
+def test_a_new_entity_is_answered_about_and_offered_at_once(household):
+    written = household.tell(("jug9", "made_of", "ceramic"), ("jug9", "stored_in", "cupboard"))
+    assert (written["accepted"], written["created"]) == (2, ["jug9"])
+    assert household.ask("Jug 9", "found_in")[0]["entity"] == "kitchen"
+    offered = household.ask("?", "found_in", "kitchen", include_known=False, k=30)
+    assert "jug9" in entities(offered)
+
+
+def test_an_instance_inherits_from_its_class_with_the_link_as_the_reason(household):
+    link = ["spare_mug", "instance_of", "mug"]
+    household.tell(link)
+    best = household.ask("spare_mug", "made_of", explain=True)[0]
+    assert not best["known"]
+    assert best["entity"] in known(household, "mug", "made_of")
+    assert any(link in evidence["facts"] for evidence in best["evidence"])
+
+
+def test_a_retracted_fact_is_no_longer_evidence(household):
+    fact = "bowl9", "stored_in", "cupboard"
+    household.tell(fact, ("bowl9", "made_of", "ceramic"))
+    assert fact in cited(household, "bowl9", "found_in")
+    household.tell(fact, mode="retract")
+    assert fact not in cited(household, "bowl9", "found_in")
+
+
+def test_a_denied_fact_is_never_an_answer_until_it_is_stated_again(household):
+    fact = "cup9", "found_in", "kitchen"
+    household.tell(("cup9", "stored_in", "cupboard"))
+    household.tell(fact, mode="deny")
+    assert "kitchen" not in entities(household.ask("cup9", "found_in", k=1000))
+    assert "cup9" not in entities(household.ask("?", "found_in", "kitchen", k=1000))
+    household.tell(fact)
+    assert known(household, "cup9", "found_in") == ["kitchen"]
+
+
+def test_a_sighting_lies_over_lasting_knowledge_until_it_ends(household):
+    household.tell(("keys9", "lies_on", "hook9"), confidence=0.3, source="told")
+    household.tell(("keys9", "lies_on", "desk9"), mode="replace", ttl_seconds=600, confidence=0.2)
+    reply = household.post("/complete", head="keys9", relation="lies_on")
+    sighted, lasting = reply["answers"]
+    assert (sighted["entity"], sighted["probability"]) == ("desk9", 0.2)
+    assert sighted["expires_at"] > sighted["updated_at"]
+    assert (lasting["source"], lasting["expires_at"], reply["confident"]) == ("told", None, False)
+    assert household.ask("keys9", "lies_on", k=1, min_probability=0.25) == [lasting]
+    household.tell(("keys9", "lies_on", "sofa9"), mode="replace", ttl_seconds=0.05)
+    wait_until(lambda: known(household, "keys9", "lies_on") == ["hook9"])
+    assert "sofa9" not in [
+        match["id"] for match in household.get("/entities", q="sofa9")["matches"]
+    ]
+
+
+def test_writes_take_ids_exactly_and_a_wrong_correction_changes_nothing(household):
+    fact = "lamp9", "glows", "caf\u00e9"
+    household.tell(("lamp9", "glows", "cafe\u0301"))
+    body = {"mode": "retract", "triples": [as_object(fact), as_object(("Lamp9", *fact[1:]))]}
+    refusal = problem(household.http.post("/triples", json=body), 404, "unknown_entity")
+    assert refusal["suggestions"][0] == "lamp9"
+    assert known(household, "lamp9", "glows") == ["caf\u00e9"]
+    assert household.tell(("Lamp9", *fact[1:]))["created"] == ["Lamp9"]
+
+
+def test_a_late_retry_does_not_undo_a_correction(household):
+    def send():
+        body = {"triples": [as_object(("pen9", "lies_in", "box9"))]}
+        return succeeded(
+            household.http.post("/triples", json=body, headers={"Idempotency-Key": "9"})
+        )
+
+    first = send()
+    household.tell(("pen9", "lies_in", "bag9"), mode="replace")
+    assert send() == first
+    assert known(household, "pen9", "lies_in") == ["bag9"]
+
+
+def test_a_file_is_imported_whole_or_not_at_all_and_listed_in_pages(household):
+    def upload(text):
+        content = gzip.compress(text.encode())
+        return household.http.post("/triples/import?filename=a.csv.gz", content=content)
+
+    rows = "".join(f"crate9,holds9,part{number}\n" for number in range(5))
+    assert "6" in problem(upload(rows + "crate9,holds9\n"), 422, "invalid_request")["detail"]
+    assert household.get("/triples", head="crate9")["triples"] == []
+    assert succeeded(upload(rows))["accepted"] == 5
+    first = household.get("/triples", head="crate9", limit=3)
+    last = household.get("/triples", head="crate9", limit=3, cursor=first["cursor"])
+    assert [fact["tail"] for fact in first["triples"] + last["triples"]] == [
+        f"part{number}" for number in range(5)
+    ]
+    assert last["cursor"] is None
+
+
+def test_suggestions_about_an_entity_move_on_when_confirmed_or_denied(household):
+    household.tell(("pot9", "stored_in", "cupboard"), ("pot9", "made_of", "ceramic"))
+    settled = []
+    for mode in ("deny", "add", "deny"):
+        suggestions = household.get("/suggestions", entity="Pot 9", limit=5)["suggestions"]
+        triples = [(one["head"], one["relation"], one["tail"]) for one in suggestions]
+        assert len(set(triples) - set(settled)) == 5
+        assert all("pot9" in triple for triple in triples)
+        settled.append(triples[0])
+        household.tell(triples[0], mode=mode)
+    assert ("pot9", "found_in", "kitchen") in settled + triples
+
+
+def test_suggestions_over_the_graph_are_missing_likely_first_and_move_on(serve, household_model):
+    server = serve("--model", household_model)
+    for mode in ("add", "deny"):
+        suggestions = wait_until(lambda: server.get("/suggestions", limit=3)["suggestions"])
+        chances = [one["probability"] for one in suggestions]
+        assert chances == sorted(chances, reverse=True)
+        best = [suggestions[0][part] for part in ("head", "relation", "tail")]
+        assert suggestions[0]["evidence"]
+        assert server.get("/triples", **as_object(best))["triples"] == []
+        server.tell(best, mode=mode)
+        later = server.get("/suggestions", limit=100)["suggestions"]
+        assert best not in [[one["head"], one["relation"], one["tail"]] for one in later]
