@@ -35,7 +35,7 @@ class Shortlists(NamedTuple):
 
 
 @kernel
-def _flag_answers(index: Index, subject: int, relation: int, entities: Ints, out: Flags) -> None:
+def flag_answers(index: Index, subject: int, relation: int, entities: Ints, out: Flags) -> None:
     low, high = span(index, subject, relation)
     for at in range(len(entities)):
         out[at] = holds(index.keys, low, high, relation << 32 | entities[at])
@@ -90,7 +90,7 @@ class Featuriser:
             if self.trained and subject < self.embedded:
                 scorer, embeddings, memory = self.trained
                 withdrawn = lists.withdrawn[at, :size]
-                _flag_answers(memory.index, subject, relation, chosen, withdrawn)
+                flag_answers(memory.index, subject, relation, chosen, withdrawn)
                 # What the network merely memorised is no opinion.
                 judged = ~withdrawn & (chosen < self.embedded)
                 network = np.full(size, np.nan, np.float32)

@@ -21,7 +21,7 @@ from kgbrain_model.checker import Checker
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.evidence.opinions import Embeddings
 from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
-from kgbrain_model.facts import Label, Triple, fact_hash
+from kgbrain_model.facts import Label, Statement, Triple, fact_hash
 from kgbrain_model.manifest import FORMAT, Manifest
 from kgbrain_model.vocabulary import Names, Vocabulary
 
@@ -62,6 +62,11 @@ class Model:
 
     def denied(self) -> list[Triple]:
         return self.vocabulary.decode(self.record.denied.tolist())
+
+    def statements(self) -> list[Statement]:
+        """What a store that starts from this model is told."""
+        denials = (Statement(*fact, denied=True) for fact in self.denied())
+        return [*denials, *(Statement(*fact) for fact in self.facts())]
 
     def was_fitted_on(self, facts: Sequence[Triple]) -> Flags:
         return np.isin(hashes_of(facts), self.record.fitted)

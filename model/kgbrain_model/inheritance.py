@@ -33,7 +33,9 @@ def class_links(graph: Graph, links: list[int], entity: int) -> list[Edge]:
     ]
 
 
-def inherited_answers(graph: Graph, links: list[int], subject: int, relation: int) -> list[Inherited]:
+def inherited_answers(
+    graph: Graph, links: list[int], subject: int, relation: int
+) -> list[Inherited]:
     """From the subject's classes; or, if it has known answers, the instances of those."""
     if not links or relation & ~1 in links:
         return []
@@ -42,7 +44,9 @@ def inherited_answers(graph: Graph, links: list[int], subject: int, relation: in
         found = [
             one
             for link in class_links(graph, links, subject)
-            for one in _from_class(graph, link, relation, graph.answers(link[2], relation)[:MOST_ANSWERS].tolist())
+            for one in _from_class(
+                graph, link, relation, graph.answers(link[2], relation)[:MOST_ANSWERS].tolist()
+            )
         ]
     else:
         found = []
@@ -66,6 +70,8 @@ def _from_class(graph: Graph, link: Edge, relation: int, answers: list[int]) -> 
     theirs = [set(graph.answers(one, relation)[:MOST_ANSWERS].tolist()) for one in siblings]
     cases = sum(map(bool, theirs))
     return [
-        Inherited(answer, (link, (kind, relation, answer)), sum(answer in own for own in theirs), cases)
+        Inherited(
+            answer, (link, (kind, relation, answer)), sum(answer in own for own in theirs), cases
+        )
         for answer in answers
     ]

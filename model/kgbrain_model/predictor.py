@@ -38,6 +38,7 @@ class Predictor:
         *,
         instance_relations: Collection[str] = INSTANCE_RELATIONS,
         device: str = "auto",
+        evidence_only: bool = False,
     ) -> None:
         self.model = model
         self.vocabulary = model.vocabulary.copy() if model else Vocabulary(Names(), Names())
@@ -53,7 +54,9 @@ class Predictor:
             self.scorer, self._fuser = Scorer(model.path, device), Fuser(model.path)
             self._memory = Graph(model.record.memorised, len(model.embeddings.entities))
             trained = Trained(self.scorer, model.embeddings, self._memory)
-            self._featuriser = Featuriser(self.graph, model.statistics, trained)
+            self._featuriser = Featuriser(
+                self.graph, model.statistics, None if evidence_only else trained
+            )
             self._modelled = len(model.embeddings.relations)
             self._rank(np.zeros(1, np.int64), np.zeros(1, np.int64))
             self.graph.answer_counts(0)

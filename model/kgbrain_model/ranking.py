@@ -78,7 +78,9 @@ class Ranking:
         order = np.lexsort((entities, -scores))[:most]
         order = order[scores[order] > -np.inf]
         names, scores = self.names.ordered, scores[order]
-        rows = zip(entities[order].tolist(), scores.tolist(), probability_of(scores).tolist(), strict=True)
+        rows = zip(
+            entities[order].tolist(), scores.tolist(), probability_of(scores).tolist(), strict=True
+        )
         return [
             Guess(names[entity], score, probability)
             for entity, score, probability in rows

@@ -51,11 +51,15 @@ def rank_facts(
     for batch in questions.batches(max(1, min(SCORES_AT_ONCE // entities, 256))):
         subjects, relations = questions.subjects[batch], questions.relations[batch]
         rows = zip(batch.tolist(), subjects.tolist(), relations.tolist(), strict=True)
-        for (at, subject, relation), scores in zip(rows, score(predictor, subjects, relations), strict=True):
+        for (at, subject, relation), scores in zip(
+            rows, score(predictor, subjects, relations), strict=True
+        ):
             targets, unseen = questions.answers(at), hidden.answers(subject, relation)
             true = np.union1d(graph.answers(subject, relation), unseen)
             left_out = np.concatenate([true, outsiders])
-            ranks[questions.edges[at]] = ranks_among(scores, targets, left_out, entities - len(scores))
+            ranks[questions.edges[at]] = ranks_among(
+                scores, targets, left_out, entities - len(scores)
+            )
             if not network_only and graph.degree[subject]:
                 scores[np.setdiff1d(unseen, targets, assume_unique=True)] = -np.inf
                 if scores[best := scores.argmax()] > -np.inf:
@@ -78,7 +82,11 @@ def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> It
     assert predictor.model is not None and predictor.scorer is not None
     tables = predictor.model.embeddings
     embedded = (subjects < len(tables.entities)) & (relations < len(tables.relations))
-    rows = iter(predictor.scorer.score_all(subjects[embedded], relations[embedded]) if embedded.any() else ())
+    rows = iter(
+        predictor.scorer.score_all(subjects[embedded], relations[embedded])
+        if embedded.any()
+        else ()
+    )
     return (next(rows) if scored else np.empty(0, np.float32) for scored in embedded)
 
 

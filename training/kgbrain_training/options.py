@@ -1,8 +1,11 @@
 """What a user may choose about a training run. Everything else follows from the graph."""
 
-from typing import Literal, NamedTuple
+from importlib.util import find_spec
+from typing import Literal, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from kgbrain_model.errors import InputError, TrainingError
 
 
 class TrainOptions(BaseModel):
@@ -17,6 +20,20 @@ class TrainOptions(BaseModel):
     seed: int = Field(0, ge=0, lt=2**32)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     resume: bool = False
+
+    @classmethod
+    def given(cls, **options: object) -> Self:
+        """From a user's options, where None means the default."""
+        try:
+            return cls.model_validate({key: one for key, one in options.items() if one is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"--{first['loc'][0]}: {first['msg']}") from None
+
+
+def require_training() -> None:
+    if find_spec("torch") is None:
+        raise TrainingError("training needs torch: install kgbrain with its `train` extra")
 
 
 class Progress(NamedTuple):

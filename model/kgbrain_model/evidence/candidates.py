@@ -31,7 +31,12 @@ def _fit(index: Index, entity: int, relation: int, chances: Floats) -> tuple[flo
     for at in range(edges):
         other = index.keys[thinned(index.start[entity], degree, edges, at)] >> 32
         if other != last and other != relation and other < len(chances):
-            best, total, kinds, last = max(best, chances[other]), total + chances[other], kinds + 1, other
+            best, total, kinds, last = (
+                max(best, chances[other]),
+                total + chances[other],
+                kinds + 1,
+                other,
+            )
     return best, total / max(kinds, 1)
 
 
@@ -104,7 +109,11 @@ def describe_candidates(
         row = work.row_of[entity]
         for column in range(c.REACHED):
             out[at, column] = work.sums[row, column]
-        out[at, c.LIKE_BEST], out[at, c.LIKE_SUM], out[at, c.LIKE_COVER] = like_best, like_sum, cover
+        out[at, c.LIKE_BEST], out[at, c.LIKE_SUM], out[at, c.LIKE_COVER] = (
+            like_best,
+            like_sum,
+            cover,
+        )
         for column in range(c.LINKS):
             if out[at, column] > 0:
                 out[at, column] = 0.4 * math.log1p(300 * out[at, column])

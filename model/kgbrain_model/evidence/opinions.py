@@ -59,7 +59,9 @@ def _likeness(
 
 
 @kernel
-def _mean_score(index: Index, table: Floats, query: Floats, low: int, high: int, most: int) -> float:
+def _mean_score(
+    index: Index, table: Floats, query: Floats, low: int, high: int, most: int
+) -> float:
     taken, total = min(high - low, most), 0.0
     for step in range(taken):
         other = index.keys[thinned(low, high - low, taken, step)] & NEIGHBOUR
@@ -96,7 +98,9 @@ def add_opinions(
         best_forward, best_reverse = max(best_forward, score), max(best_reverse, reverse)
         out[at, c.TRAINED] = 1
         out[at, c.BILINEAR_RAW], out[at, c.REVERSE_RAW] = SCALE * score, SCALE * reverse
-        out[at, c.COSINE] = 2 * _dot(table, subject, table, entity) / (lengths[subject] * lengths[entity])
+        out[at, c.COSINE] = (
+            2 * _dot(table, subject, table, entity) / (lengths[subject] * lengths[entity])
+        )
         out[at, c.COSINE_KNOWN_BEST], out[at, c.COSINE_KNOWN_MEAN] = _likeness(
             index, table, lengths, entity, low, high, MOST_KNOWN
         )

@@ -24,7 +24,13 @@ def _offer(values: Floats, items: Ints, value: float, item: int) -> None:
 
 @kernel
 def choose(
-    index: Index, subject: int, relation: int, scores: Floats, banned: int, work: Workspace, out: Ints
+    index: Index,
+    subject: int,
+    relation: int,
+    scores: Floats,
+    banned: int,
+    work: Workspace,
+    out: Ints,
 ) -> int:
     """Fill `out` with entities of the graph that are neither known answers nor `banned`."""
     keys, degree, sums, notes = index.keys, index.degree, work.sums, work.notes

@@ -19,7 +19,13 @@ STAR_DOUBT = 1.5
 @kernel
 def follow_stars(index: Index, subject: int, relation: int, work: Workspace) -> float:
     """Count the peers' answers on demand. Returns the share of peers that have any answer."""
-    keys, row_of, sums, notes, touched = index.keys, work.row_of, work.sums, work.notes, work.touched
+    keys, row_of, sums, notes, touched = (
+        index.keys,
+        work.row_of,
+        work.sums,
+        work.notes,
+        work.touched,
+    )
     known_low, known_high = span(index, subject, relation)
     degree = index.degree[subject]
     edges = min(degree, MOST_EDGES)

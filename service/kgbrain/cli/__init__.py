@@ -8,9 +8,11 @@ from kgbrain.cli.backup import backup, restore
 from kgbrain.cli.complete import complete
 from kgbrain.cli.datasets import datasets
 from kgbrain.cli.demo import demo
+from kgbrain.cli.evaluate import evaluate
 from kgbrain.cli.models import models
 from kgbrain.cli.retrain import retrain
 from kgbrain.cli.serve import serve
+from kgbrain.cli.train import train
 from kgbrain.cli.transfer import export, import_
 from kgbrain_model.errors import KgbrainError
 
@@ -22,6 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo)
+app.command()(train)
+app.command()(evaluate)
 app.command()(complete)
 app.command()(serve)
 app.command("import")(import_)

@@ -17,14 +17,18 @@ class ConvTransE(QueryDecoder):
         self.filters = nn.Linear(2 * shape.kernel, shape.channels)
         self.drop_features = nn.Dropout(shape.feature_dropout)
         self.dense = nn.Linear(width * shape.channels, width, bias=False)
-        self.diagonal = nn.Parameter(torch.randn(width, 1, shape.channels) * shape.local / shape.channels**0.5)
+        self.diagonal = nn.Parameter(
+            torch.randn(width, 1, shape.channels) * shape.local / shape.channels**0.5
+        )
         self.drop_hidden = nn.Dropout(shape.hidden_dropout)
         self.norm_hidden = nn.BatchNorm1d(width)
         self.local = shape.local
         self.scale = shape.scale
 
     def query(self, subjects: Tensor, relations: Tensor) -> Tensor:
-        stacked = self.drop_input(torch.stack([self.norm_subjects(subjects), relations / self.scale], dim=2))
+        stacked = self.drop_input(
+            torch.stack([self.norm_subjects(subjects), relations / self.scale], dim=2)
+        )
         width, margin = stacked.shape[1], self.kernel // 2
         padded = functional.pad(stacked, (0, 0, margin, margin))
         windows = torch.cat([padded[:, at : at + width] for at in range(self.kernel)], dim=2)

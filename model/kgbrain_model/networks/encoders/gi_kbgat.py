@@ -20,7 +20,9 @@ class Layer(nn.Module):
         super().__init__()
         width = shape.width
         self.last = last
-        self.attention = TripleAttention(width, width if last else width // shape.heads, shape.heads)
+        self.attention = TripleAttention(
+            width, width if last else width // shape.heads, shape.heads
+        )
         self.gate = None if "gate" in shape.ablate else nn.Linear(2 * width, shape.heads)
         self.project = None if "relation-update" in shape.ablate else identity(width)
 

@@ -1,0 +1,69 @@
+"""`kgbrain evaluate`."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kgbrain.cli import options
+from kgbrain.cli.options import option
+from kgbrain_model.errors import InputError
+
+FIGURES = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
+
+
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="A model folder.")],
+    data: Annotated[Path, typer.Argument(help="A folder with train.* and test.*.")],
+    network_only: Annotated[bool, option("network-only", "Rank by the network alone.")] = False,
+    evidence_only: Annotated[bool, option("evidence-only", "Rank without embeddings.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Rank the test facts, given the training facts as the graph."""
+    from kgbrain_model.folder import load_model
+    from kgbrain_model.predictor import Predictor
+    from kgbrain_training import evaluation
+    from kgbrain_training.readers import read_split, read_training_data
+
+    if network_only and evidence_only:
+        raise InputError("--network-only and --evidence-only exclude each other")
+    loaded, given = load_model(model), read_training_data(data)
+    listed = read_split(data, "test") if data.is_dir() else []
+    if not listed:
+        raise InputError(f"{data} is not a folder with facts in a test.* file")
+    graph = set(given.facts)
+    test = [fact for fact in dict.fromkeys(listed) if fact not in graph]
+    if not test:
+        raise InputError(f"every test fact in {data} is also a training fact")
+    if repeated := len(listed) - len(test):
+        typer.echo(f"left out {repeated} test facts that repeat or are training facts", err=True)
+    if seen := int(loaded.was_fitted_on(test).sum()):
+        typer.echo(f"the model was fitted on {seen} test facts, which flatters it", err=True)
+    predictor = Predictor(loaded, given.facts, evidence_only=evidence_only)
+    negatives = read_split(data, "test_negatives")
+    report = evaluation.evaluate(predictor, test, given.valid, negatives, network_only=network_only)
+    typer.echo(dumps(report) if json else _table(report))
+
+
+def _table(report: dict[str, Any]) -> str:
+    def line(name: str, figures: dict[str, float]) -> str:
+        cells = (f"{figures[key]:9.{1 if key == 'mr' else 3}f}" for key in FIGURES)
+        return f"{''.join(cells)}  {name}"
+
+    by_relation = report["by_relation"].items()
+    return "\n".join(
+        [
+            "".join(f"{key:>9}" for key in FIGURES),
+            *(line(f"{name} ({figures['facts']})", figures) for name, figures in by_relation),
+            "",
+            line("(h, r, ?)", report["by_direction"]["tail"]),
+            line("(?, r, t)", report["by_direction"]["head"]),
+            line(f"all ({report['facts']})", report),
+            *(
+                f"{report[key]:9.3f}  {key}"
+                for key in ("ece", "accuracy")
+                if report.get(key) is not None
+            ),
+        ]
+    )

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+
+from kgbrain.demo import DEMO_DATA
+from kgbrain_training.options import TrainOptions
+from kgbrain_training.readers import read_training_data
+
+# Tests run side by side, so each keeps to one core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def household_model(tmp_path_factory, worker_id):
+    """A model of the demo graph, trained once for all workers. Copy it before changing it."""
+    from kgbrain_training.pipeline import train
+
+    base = tmp_path_factory.getbasetemp()
+    path = (base if worker_id == "master" else base.parent) / "household-model"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            train(read_training_data(DEMO_DATA), path, TrainOptions(steps=500))
+    return path

@@ -1,0 +1,80 @@
+"""Counts how often each path type holds, with the very walk that serves questions."""
+
+import numpy as np
+from scipy import sparse
+
+from kgbrain_model.arrays import Doubles, Ints, kernel
+from kgbrain_model.evidence.paths import follow_paths
+from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
+from kgbrain_model.evidence.workspace import Workspace, clear
+from kgbrain_model.graph import Graph, Index
+from kgbrain_training.mining import fair_shares
+from kgbrain_training.threads import cores, in_threads
+
+MOST_COMPANIONS = 256  # relations kept in one relation's signature
+
+
+def _count(
+    index: Index, rules: Rules, subjects: Ints, relation: int, work: Workspace, totals: Doubles
+) -> None:
+    for subject in subjects.tolist():
+        clear(work)
+        types = follow_paths(index, rules, subject, relation, work)
+        _add_tally(work.tally, types, totals)
+
+
+@kernel
+def _add_tally(tally: Doubles, types: int, totals: Doubles) -> None:
+    for node in range(types):
+        for column in range(3):
+            totals[node, column] += tally[node, column]
+        totals[node, 3] += tally[node, 0] > 0
+
+
+def count_statistics(graph: Graph, edges: Ints, rules: Rules, sampled: int) -> Statistics:
+    """`edges` are the graph's, both ways and shuffled; about `sampled` questions are walked."""
+    relations = len(rules.first) - 1
+    _, first = np.unique(edges[:, 0] << 32 | edges[:, 1], return_index=True)
+    questions = edges[np.sort(first), :2]
+    groups = fair_shares(questions[:, 1], relations, sampled)
+    totals = np.zeros((len(rules.step), 4))
+
+    def count(share: range) -> None:
+        work = Workspace.sized(graph.entities)
+        for relation in share:
+            own = totals[rules.first[relation] : rules.first[relation + 1]]
+            _count(graph.index, rules, questions[groups[relation], 0], relation, work, own)
+
+    shares = min(relations, 4 * cores())
+    in_threads(count, (range(at, relations, shares) for at in range(shares)))
+    cases, held, mass, fired = totals.T
+    held = np.where(held >= 2, held, 0)
+    counted = rules._replace(
+        held=held.astype(np.int64),
+        cases=cases.astype(np.int64),
+        hit_rate=(mass / (fired + 2)).astype(np.float32),
+    )
+    return Statistics(counted, _signatures(edges, questions, graph.entities, relations))
+
+
+def _signatures(edges: Ints, questions: Ints, entities: int, relations: int) -> Signatures:
+    has = sparse.csr_array((np.ones(len(questions)), questions.T), shape=(entities, relations))
+    together = (has.T @ has).tocsr()
+    together.sort_indices()
+    subjects = np.bincount(questions[:, 1], minlength=relations)
+    others, chances = [], []
+    for relation in range(relations):
+        row = slice(*together.indptr[relation : relation + 2])
+        chance = together.data[row] / (subjects[together.indices[row]] + 1)
+        best = np.argsort(-chance, kind="stable")[:MOST_COMPANIONS]
+        others.append(together.indices[row][best])
+        chances.append(chance[best])
+    facts = np.bincount(edges[:, 1], minlength=relations)
+    loops = np.bincount(edges[edges[:, 0] == edges[:, 2], 1], minlength=relations)
+    return Signatures(
+        np.cumsum([0, *map(len, others)]),
+        np.concatenate(others).astype(np.int64),
+        np.concatenate(chances).astype(np.float32),
+        (facts / np.maximum(subjects, 1)).astype(np.float32),
+        (loops / np.maximum(facts, 1)).astype(np.float32),
+    )

@@ -1,0 +1,133 @@
+"""Steps until the step count, the clock or the validation MRR says to stop."""
+
+import copy
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kgbrain_model.errors import TrainingError
+from kgbrain_training.checkpoint import Checkpoint
+from kgbrain_training.clock import Clock
+from kgbrain_training.learner import Learner
+
+SAVE_EVERY = 30.0  # seconds, or 20 times what saving takes
+CHECK_EVERY = 16  # steps between reads of the loss, each of which waits for a GPU
+PATIENCE = 4  # validations with no gain, and as many as led to the best
+GAIN = 2e-4
+
+
+class Loop:
+    """Leaves each model's best weights in `learner.average`."""
+
+    def __init__(
+        self,
+        learner: Learner,
+        validate: Callable[[Learner], dict[str, float]],
+        checkpoint: Checkpoint,
+        clock: Clock,
+    ) -> None:
+        self.learner, self.validate = learner, validate
+        self.checkpoint, self.clock = checkpoint, clock
+        self.curve: list[dict[str, float]] = []
+        self.best: dict[str, tuple[float, dict[str, Any]]] = {}
+        self._best_at = 0
+        self._spent_before = 0.0
+        self._began = time.monotonic()
+        self._validation_seconds = 0.0
+
+    def resume(self) -> None:
+        """The time that the earlier run spent on its steps counts against the budget."""
+        if state := self.checkpoint.load():
+            self.learner.restore(state["learner"])
+            self.curve, self.best, self._best_at, self._spent_before = state["loop"]
+            self.clock.deadline -= self._spent_before
+
+    def run(self, steps: int | None, reserve: Callable[[int], float]) -> None:
+        """`reserve` gives the seconds that must be left after a given number of steps."""
+        learner, first = self.learner, self.learner.steps
+        self._began = time.monotonic()
+        save_at = self._began + SAVE_EVERY / 6
+        with _interruptions() as interrupted:
+            while learner.steps != steps and not (steps is None and self._converged()):
+                pace = (time.monotonic() - self._began) / max(learner.steps - first, 1)
+                last_validation = self._validation_seconds or 20 * pace
+                if learner.steps and self.clock.left < reserve(learner.steps) + last_validation:
+                    break
+                if steps and learner.steps > steps:
+                    break
+                learner.step()
+                if learner.steps % CHECK_EVERY == 0:
+                    self._check_loss()
+                if learner.steps % learner.recipe.validate_every == 0:
+                    self._validate()
+                left = (steps - learner.steps) * pace + reserve(steps) if steps else None
+                self.clock.report("network", left)
+                if interrupted.is_set():
+                    self._save()
+                    raise KeyboardInterrupt
+                if (now := time.monotonic()) > save_at:
+                    self._save()
+                    save_at = now + max(SAVE_EVERY, 20 * (time.monotonic() - now))
+        self._save()
+        if learner.steps % learner.recipe.validate_every:
+            self._validate()
+        for name, (_, weights) in self.best.items():
+            learner.average.get_submodule(name).load_state_dict(weights)
+
+    def _converged(self) -> bool:
+        stale = len(self.curve) - self._best_at
+        return self.learner.steps >= self.learner.recipe.full_steps and stale >= max(
+            PATIENCE, self._best_at // 2
+        )
+
+    def _check_loss(self) -> float:
+        loss = float(self.learner.loss)
+        if not math.isfinite(loss):
+            raise TrainingError(
+                f"the loss became {loss} by step {self.learner.steps}: try another seed"
+            )
+        return loss
+
+    def _validate(self) -> None:
+        loss, started = self._check_loss(), time.monotonic()
+        quality = self.validate(self.learner)
+        self._validation_seconds = time.monotonic() - started
+        self.curve.append(
+            {"step": self.learner.steps, "seconds": self._spent(), "loss": loss, **quality}
+        )
+        self.clock.valid_mrr = quality.get("network")
+        for name, mrr in quality.items():
+            before = self.best[name][0] if name in self.best else -1
+            if mrr > before + GAIN:
+                self._best_at = len(self.curve)
+            if mrr >= before:
+                self.best[name] = (
+                    mrr,
+                    copy.deepcopy(self.learner.average.get_submodule(name).state_dict()),
+                )
+
+    def _spent(self) -> float:
+        return self._spent_before + time.monotonic() - self._began
+
+    def _save(self) -> None:
+        self._check_loss()
+        loop = [self.curve, self.best, self._best_at, self._spent()]
+        self.checkpoint.save({"learner": self.learner.state(), "loop": loop})
+
+
+@contextmanager
+def _interruptions() -> Iterator[threading.Event]:
+    """Ctrl-C sets the event instead of raising, so that the step ends and can be saved."""
+    event = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield event
+        return
+    previous = signal.signal(signal.SIGINT, lambda *_: event.set())
+    try:
+        yield event
+    finally:
+        signal.signal(signal.SIGINT, previous)

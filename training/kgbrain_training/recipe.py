@@ -1,0 +1,99 @@
+"""Turns the user's few options and the graph's size into every setting of a run.
+
+Nothing here depends on the clock, so the step count and the seed reproduce a run.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from kgbrain_model.errors import InputError
+from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_model.networks.encoders import ENCODERS
+from kgbrain_training.options import TrainOptions
+
+ABLATIONS = ("gate", "relation-update")
+
+
+class GraphSize(NamedTuple):
+    entities: int
+    relations: int  # directed
+    facts: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    architecture: Architecture
+    batch: int  # facts, each asked both ways
+    negatives: int  # drawn uniformly, beside the batch's own entities
+    fan_out: int  # edges sampled around an entity in a step
+    full_fan_out: int  # and when it is encoded for use
+    rate: float
+    embedding_rate: float
+    weight_decay: float
+    distil: float  # the share of the network's target that is the bilinear model's belief
+    bilinear_width: int
+    bilinear_rate: float
+    n3: float
+    validate_every: int
+    full_steps: int  # a shorter run also spends less on the fuser
+
+
+def fast(size: GraphSize, on_gpu: bool) -> Recipe:
+    width = 64 if size.facts < 3000 else 128
+    batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
+    epoch = math.ceil(size.facts / batch)
+    degree = 2 * size.facts / size.entities
+    return Recipe(
+        Architecture(width=width),
+        batch=batch,
+        negatives=min(batch, size.entities),
+        fan_out=_clamp(round(degree), 4, 8),
+        full_fan_out=_clamp(round(4 * degree), 16, 64),
+        rate=2e-3,
+        embedding_rate=0.1,
+        weight_decay=0.05,
+        distil=0.5,
+        bilinear_width=200 if size.facts >= 3000 else 128,
+        bilinear_rate=0.3,
+        n3=0.05 if size.facts >= 20_000 else 0.015,
+        validate_every=_clamp(2 * epoch, 100, 1000),
+        full_steps=_clamp(6 * epoch, 500, 4000),
+    )
+
+
+PRESETS: dict[str, Callable[[GraphSize, bool], Recipe]] = {"fast": fast}
+
+
+def default_minutes(facts: int) -> float:
+    return min(max(math.sqrt(facts) / 35, 0.5), 60)
+
+
+def check_names(options: TrainOptions) -> None:
+    choices = [
+        ("preset", options.preset, PRESETS),
+        ("encoder", options.encoder, ENCODERS),
+        ("decoder", options.decoder, DECODERS),
+        *(("ablation", part, ABLATIONS) for part in options.ablate),
+    ]
+    for kind, name, known in choices:
+        if name is not None and name not in known:
+            raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(known)}")
+
+
+def recipe_for(options: TrainOptions, size: GraphSize, on_gpu: bool) -> Recipe:
+    recipe = PRESETS[options.preset](size, on_gpu)
+    shape = recipe.architecture
+    shape = replace(
+        shape,
+        encoder=options.encoder or shape.encoder,
+        decoder=options.decoder or shape.decoder,
+        ablate=options.ablate,
+    )
+    return replace(recipe, architecture=shape)
+
+
+def _clamp(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)

@@ -1,0 +1,80 @@
+"""Starts a run from an earlier model's weights, matched by name."""
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from kgbrain_model.folder import WEIGHTS, Model
+from kgbrain_model.networks.fuser import Fuser
+from kgbrain_model.vocabulary import Names
+from kgbrain_training.learner import Learner
+from kgbrain_training.problem import Problem
+
+BY_ENTITY = ("network.entities", "bilinear.entities")
+BY_RELATION = (
+    "network.relations",
+    "bilinear.relations",
+    "evidence.shift",
+    "evidence.by_relation",
+    "evidence.direct",
+)
+
+
+def kept_weights(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
+    """What a model folder keeps for its successor.
+
+    The rest of the fuser has seen the held-out facts, so it starts afresh.
+    """
+    return learner.average.state_dict() | _rest(learner, fuser)
+
+
+def fits(parent: Model, learner_recipe: dict[str, object]) -> bool:
+    return all(
+        parent.manifest.recipe[key] == learner_recipe[key]
+        for key in ("architecture", "bilinear_width")
+    )
+
+
+@torch.no_grad()
+def warm_start(learner: Learner, fuser: Fuser, problem: Problem, parent: Model) -> None:
+    saved = load_file(parent.path / WEIGHTS, str(learner.device))
+    old, new = parent.vocabulary, problem.vocabulary
+    entities = _matches(
+        new.entities, problem.size.entities, old.entities, len(parent.embeddings.entities)
+    )
+    relations = _matches(
+        new.relations,
+        problem.size.relations // 2,
+        old.relations,
+        len(parent.embeddings.relations) // 2,
+    )
+    relations = torch.cat([2 * relations, 2 * relations + 1], dim=1)
+    for name, weights in (learner.models.state_dict() | _rest(learner, fuser)).items():
+        table = name.removeprefix("squares.")
+        if table in BY_ENTITY + BY_RELATION:
+            rows, saved_rows = entities if table in BY_ENTITY else relations
+            weights[rows] = saved[name][saved_rows]
+        else:
+            weights.copy_(saved[name])
+    learner.average.load_state_dict(learner.models.state_dict())
+    learner.head_start = learner.recipe.validate_every
+
+
+def _rest(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
+    state = learner.tables.state
+    squares = {
+        f"squares.{name}": state[table]["squares"]
+        for name, table in learner.models.named_parameters()
+        if table in state
+    }
+    return squares | fuser.evidence.state_dict(prefix="evidence.")
+
+
+def _matches(new: Names, new_count: int, old: Names, old_count: int) -> Tensor:
+    """[2, shared]: the places in `new` and in `old` of the names embedded in both."""
+    pairs = [
+        (at, old[name])
+        for at, name in enumerate(new.ordered[:new_count])
+        if old.get(name, old_count) < old_count
+    ]
+    return torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T
