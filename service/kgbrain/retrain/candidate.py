@@ -82,9 +82,8 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
 
     tell(RunProgress(stage="loading torch"))
     _require_torch()
-    from kgbrain_training.pipeline import train
-
     from kgbrain.retrain.judge import judge
+    from kgbrain_training.pipeline import train
 
     shutil.rmtree(order.out, ignore_errors=True)  # a resumed run may have got this far
     manifest = train(

@@ -102,6 +102,9 @@ class Store(ABC):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _make_data_dir(self) -> None:
+        self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # facts are private
+
 
 def turn_seconds(records: int) -> float:
     """Time enough for a write. Should its process die, others wait for this long."""

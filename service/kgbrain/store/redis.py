@@ -156,7 +156,7 @@ class RedisStore(Store):
             self._check_durability()
         if found is None:
             self._create()
-        self.data_dir.mkdir(parents=True, exist_ok=True)
+        self._make_data_dir()
 
     def _check_durability(self) -> None:
         try:

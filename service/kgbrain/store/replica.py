@@ -60,8 +60,8 @@ class Replica:
             self._thread.join()
 
     def is_behind(self) -> bool:
-        """Has a process on this data folder acknowledged a write that may be missing here?"""
-        return self._bell.last_ring() != self._heard and self.available
+        """Has a process on this data folder acknowledged a write since the last try to read?"""
+        return self._bell.last_ring() != self._heard
 
     def catch_up(self) -> None:
         with self._exchange():
@@ -74,7 +74,7 @@ class Replica:
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
-        with self._exchange():
+        with self._exchange(), _collector_paused():
             # Without a rival there is no need to take turns; with one, a long write would starve.
             receipt = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
             while receipt is None:
@@ -131,9 +131,11 @@ class Replica:
                 logger.warning("%s; answering from memory", error)
             self.available, self._outage = False, error
             raise
+        finally:
+            self._heard = ring
         if not self.available:
             logger.info("caught up with %s", self.store.description)
-        self._heard, self.available, self.synced_at = ring, True, time.time()
+        self.available, self.synced_at = True, time.time()
 
     def _tail(self) -> bool:
         """A prefix of a compacted log is no snapshot, so nothing is applied before the head."""
@@ -239,8 +241,8 @@ class Replica:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Records hold no cycles, and looking for some would take as long as the work itself."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+    if was_enabled := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

@@ -40,7 +40,7 @@ class SqliteStore(Store):
         super().__init__(data_dir, str(self._path))
         if not create and not self._path.exists():
             raise log.missing(self.description)
-        data_dir.mkdir(parents=True, exist_ok=True)
+        self._make_data_dir()
         self._idle: deque[sqlite3.Connection] = deque()
         self._turn = filelock.FileLock(data_dir / "store.lock")
         try:

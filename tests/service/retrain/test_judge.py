@@ -1,0 +1,59 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from kgbrain.retrain import judge as judging
+from kgbrain.retrain.judge import compare, judge
+from kgbrain_model.folder import hashes_of, load_model
+
+
+@pytest.fixture
+def measure():
+    """Scores on 500 facts of differing difficulty, with a model's own noise."""
+    chance = np.random.default_rng(0)
+    difficulty = chance.normal(0, 0.2, 500)
+    return lambda quality: quality + difficulty + chance.normal(0, 0.2, 500)
+
+
+def test_an_equal_model_mostly_passes_and_a_worse_one_does_not(measure):
+    assert sum(compare(measure(0.5), [measure(0.5)]).accepted for _ in range(200)) > 185
+    assert not any(compare(measure(0.43), [measure(0.5)]).accepted for _ in range(200))
+
+
+def test_small_losses_do_not_add_up(measure):
+    def after_many_generations(*, with_best):
+        quality = 0.5
+        serving = best = measure(quality)
+        for _ in range(100):
+            scores = measure(quality - 0.005)
+            verdict = compare(scores, [serving, best] if with_best else [serving])
+            if verdict.accepted:
+                quality, serving, best = (
+                    quality - 0.005,
+                    scores,
+                    scores if verdict.is_best else best,
+                )
+        return quality
+
+    assert after_many_generations(with_best=False) < 0.3
+    assert after_many_generations(with_best=True) > 0.44
+
+
+def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_graph(
+    household_model, monkeypatch
+):
+    model = load_model(household_model)
+    facts = model.facts()
+
+    def fitted_on(part):
+        return replace(model, record=model.record._replace(fitted=hashes_of(part)))
+
+    graphs, build = [], judging.Predictor
+    monkeypatch.setattr(judging, "Predictor", lambda m, f: graphs.append(f) or build(m, f))
+    verdict = judge(fitted_on(facts[100:]), [fitted_on(facts[60:])], facts, facts[:100])
+    assert (verdict.accepted, verdict.verified, verdict.judged_facts) == (True, True, 60)
+    assert graphs[-2:] == [facts[60:]] * 2
+
+    verdict = judge(fitted_on(facts[100:]), [fitted_on(facts[10:])], facts, facts[:100])
+    assert (verdict.accepted, verdict.verified) == (True, False)

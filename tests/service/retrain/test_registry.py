@@ -1,0 +1,80 @@
+import json
+
+import pytest
+from tests.service.processes import run_kgbrain
+from tests.service.retrain.copies import renamed_copy, truncate
+from tests.service.store.writing import write
+
+from kgbrain.retrain.registry import Registry, UnknownModelError
+from kgbrain.retrain.status import retrain_status
+from kgbrain.store.replica import Replica
+from kgbrain_model.errors import ModelFolderError
+from kgbrain_model.folder import load_model
+
+
+def test_a_model_seeds_an_empty_store_and_leaves_nothing_to_learn(registry, store, household_model):
+    model, knowledge = load_model(household_model), Replica(store).knowledge
+    assert registry.active_id() == model.manifest.id
+    assert (set(knowledge.believed()), knowledge.labels) == (set(model.facts()), model.labels)
+    assert retrain_status(store).pending_changes == 0
+
+
+def test_a_store_that_was_written_to_is_not_seeded(store, household_model):
+    write(Replica(store), "add", "mug in kitchen")
+    Registry(store).adopt(household_model)
+    assert Replica(store).knowledge.fact_count == 1
+    assert Registry(store).active_id() is not None
+
+
+def test_a_model_is_activated_only_on_first_sight(registry, household_model, tmp_path):
+    first = registry.active_id()
+    registry.adopt(renamed_copy(household_model, tmp_path / "second"))
+    registry.adopt(household_model)
+    assert registry.active_id() == "second"
+    registry.prune(1)
+    registry.adopt(household_model)
+    assert [version.id for version in registry.versions()] == ["second"]
+    assert not registry.path(first).exists()
+
+
+def test_serving_a_model_again_repairs_the_stores_copy(registry, household_model):
+    truncate(registry.path(registry.active_id()))
+    registry.adopt(household_model)
+    assert load_model(registry.path(registry.active_id())).facts()
+
+
+def test_a_damaged_or_unknown_model_is_never_activated(registry, household_model, tmp_path):
+    first = registry.active_id()
+    registry.adopt(renamed_copy(household_model, tmp_path / "second"))
+    truncate(registry.path(first))
+    truncate(renamed_copy(household_model, tmp_path / "third"))
+    with pytest.raises(ModelFolderError, match="checksum"):
+        registry.activate(first)
+    with pytest.raises(ModelFolderError, match="checksum"):
+        registry.adopt(tmp_path / "third")
+    with pytest.raises(UnknownModelError):
+        registry.activate("../../third")
+    assert registry.active_id() == "second"
+
+
+def test_a_rollback_is_pinned_against_pruning_and_promotion(
+    registry, store, household_model, tmp_path
+):
+    first, options = registry.active_id(), ("--data-dir", store.data_dir)
+    for name in ("second", "third"):
+        registry.adopt(renamed_copy(household_model, tmp_path / name))
+    run_kgbrain("models", "activate", first, *options, check=True)
+    registry.prune(1)
+    write(Replica(store), "add", "mug7 made_of ceramic")
+    run = run_kgbrain("retrain", *options, "--json", check=True)
+    assert json.loads(run.stdout)["outcome"] == "rejected"
+    _, newest, oldest = run_kgbrain("models", *options).stdout.splitlines()
+    assert newest.startswith("third ")
+    assert oldest.startswith(first)
+    assert oldest.endswith("active, pinned")
+
+    assert run_kgbrain("models", *options, "unpin").returncode == 1
+    run_kgbrain("models", "unpin", *options, check=True)
+    listed = json.loads(run_kgbrain("models", *options, "--json").stdout)["models"]
+    assert [(one["active"], one["pinned"]) for one in listed] == [(False, False), (True, False)]
+    assert retrain_status(store).pending_changes == 1

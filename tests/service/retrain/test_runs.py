@@ -1,0 +1,205 @@
+"""Real runs in real processes."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+from tests.service.processes import (
+    KGBRAIN,
+    Kgbrain,
+    RedisServer,
+    Service,
+    environment,
+    run_kgbrain,
+    wait_until,
+)
+from tests.service.store.writing import write
+
+from kgbrain.demo import DEMO_DATA
+from kgbrain.retrain import control as controls
+from kgbrain.retrain.control import read_control, update_control
+from kgbrain.retrain.registry import Registry
+from kgbrain.retrain.status import request_retrain, retrain_status
+from kgbrain.store import open_store
+from kgbrain.store.replica import Replica
+from kgbrain_model.folder import load_model
+from kgbrain_training.readers import read_split
+
+QUICK = {"KGBRAIN_STEPS": "20"}
+PATIENCE = 240
+
+
+def retrain(store, *options, env=None):
+    run = run_kgbrain("retrain", "--data-dir", store.data_dir, "--json", *options, env=env)
+    result = json.loads(run.stdout)
+    assert run.returncode == (result["outcome"] == "failed")
+    return result
+
+
+def stage_of(store):
+    progress = retrain_status(store).progress
+    return progress and progress.stage
+
+
+def children_of(process):
+    pid = process.pid
+    return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def test_an_empty_service_trains_its_first_model_and_then_a_warm_one(tmp_path):
+    def tell(facts, **details):
+        triples = [{"head": h, "relation": r, "tail": t, **details} for h, r, t in facts]
+        http.post("/triples", json={"triples": triples}).raise_for_status()
+
+    def serving_after(model):
+        def swapped():
+            reply = http.post("/complete", json={"head": head, "relation": relation})
+            assert not http.get("/retrain").json()["outcomes"].keys() & {"failed", "rejected"}
+            return (now := reply.raise_for_status().json()["model"]) != model and now
+
+        return wait_until(swapped, PATIENCE)
+
+    facts = read_split(DEMO_DATA, "train")
+    head, relation, _ = facts[0]
+    with (
+        RedisServer(tmp_path / "redis") as redis,
+        Service(
+            "--data-dir", tmp_path, "--redis-url", redis.url, log=tmp_path / "log", env=QUICK
+        ) as service,
+        httpx.Client(base_url=service.url, timeout=60, trust_env=False) as http,
+        open_store(tmp_path, redis.url) as store,
+    ):
+        tell([("ghost", relation, "attic")], ttl_seconds=3600)
+        tell(facts[:-20])
+        first = serving_after(None)
+        tell(facts[-20:])
+        http.post("/retrain").raise_for_status()
+        wait_until(lambda: stage_of(store) == "loading torch", PATIENCE)
+        tell([("latecomer", relation, "attic")])
+        redis.kill()  # a run outlasts an outage
+        redis.start()
+        second = load_model(Registry(store).path(serving_after(first)))
+
+        assert second.manifest.parent == first
+        assert set(second.facts()) == set(facts)
+        assert not second.was_fitted_on(second.facts()).all()
+        assert http.get("/triples", params={"head": "latecomer"}).json()["triples"]
+        assert http.get("/retrain").json()["pending_changes"] == 1
+
+
+def test_a_network_that_learnt_nothing_is_rejected_once(registry, store):
+    serving = registry.active_id()
+    result = retrain(store, "--cold", "--steps", 1)
+    assert (result["outcome"], registry.active_id()) == ("rejected", serving)
+    assert [path.name for path in registry.path("").iterdir()] == [serving]
+
+
+def test_repeats_sightings_and_undone_changes_leave_the_model_unchanged(registry, store):
+    replica = Replica(store)
+    write(replica, "add", " ".join(replica.knowledge.believed()[0]))
+    write(replica, "add", "ghost found_in attic", ttl=600)
+    assert retrain(store)["outcome"] == "unchanged"
+    write(replica, "add", "mug7 made_of ceramic")
+    write(replica, "retract", "mug7 made_of ceramic")
+    assert retrain(store)["outcome"] == "unchanged"
+    assert retrain_status(store).pending_changes == 0
+
+
+def test_too_few_facts_are_no_failure(store):
+    write(Replica(store), "add", "mug in kitchen")
+    assert retrain(store)["outcome"] == "unchanged"
+
+
+def test_a_missing_store_a_bad_option_or_a_missing_gpu_fails(store, tmp_path):
+    missing = run_kgbrain("retrain", "--data-dir", tmp_path / "typo", "--json")
+    assert (missing.returncode, json.loads(missing.stdout)["outcome"]) == (1, "failed")
+    assert not (tmp_path / "typo").exists()
+    assert "--steps" in retrain(store, "--steps", 0)["reason"]
+    result = retrain(store, "--device", "cuda", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (result["outcome"], "CUDA" in result["reason"]) == ("failed", True)
+    assert retrain_status(store).last.reason == result["reason"]
+
+
+def test_a_data_folder_without_the_serving_model_fails(registry, store):
+    registry.remove(registry.active_id())
+    assert "--data-dir" in retrain(store)["reason"]
+
+
+@pytest.mark.parametrize("stage", ["starting", "loading torch", "training", "judging"])
+def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, tmp_path, stage):
+    serving = registry.active_id()
+    write(Replica(store), "add", "mug7 made_of ceramic")
+    steps = 100_000 if stage == "training" else 1
+    with Kgbrain(
+        "retrain", "--data-dir", store.data_dir, "--steps", steps, log=tmp_path / "log"
+    ) as run:
+        wait_until(lambda: stage_of(store) == stage and children_of(run.process), PATIENCE)
+        children = children_of(run.process)
+        run.process.kill()
+        wait_until(lambda: not any(map(is_running, children)))
+    status = retrain_status(store)
+    assert (status.state, status.last.outcome, registry.active_id()) == ("idle", "failed", serving)
+    assert status.retry_at is not None
+    write(Replica(store), "retract", "mug7 made_of ceramic")
+    assert retrain(store)["outcome"] == "unchanged"
+    assert not [path for path in controls.runs_folder(store).iterdir() if path.is_dir()]
+
+
+def test_a_stale_worker_cannot_publish(registry, store, tmp_path):
+    def lapse(control):
+        control.lease.renewed_at -= controls.LEASE_SECONDS + 1
+
+    serving = registry.active_id()
+    write(Replica(store), "add", "mug7 made_of ceramic")
+    with Kgbrain("retrain", "--data-dir", store.data_dir, log=tmp_path / "log", env=QUICK) as stale:
+        wait_until(lambda: stage_of(store) == "loading torch", PATIENCE)
+        with store.turn(60):  # so that it is not stopped in the middle of a commit
+            stale.process.send_signal(signal.SIGSTOP)
+            os.waitpid(stale.process.pid, os.WUNTRACED)
+        update_control(store, lambda control: control.lease and lapse(control))
+        write(Replica(store), "retract", "mug7 made_of ceramic")
+        assert retrain(store)["outcome"] == "unchanged"
+        stale.process.send_signal(signal.SIGCONT)
+        assert stale.process.wait(PATIENCE) == 1
+    assert "lost its lease" in stale.output()
+    assert (registry.active_id(), retrain_status(store).last.outcome) == (serving, "unchanged")
+
+
+def test_two_workers_share_the_work_and_outlive_a_dead_training_process(registry, store, tmp_path):
+    options = "--data-dir", store.data_dir
+    assert run_kgbrain("retrain", "--health", *options).returncode == 1
+    with (
+        Kgbrain("retrain", "--watch", *options, log=tmp_path / "one") as one,
+        Kgbrain("retrain", "--watch", *options, log=tmp_path / "two") as two,
+    ):
+        wait_until(lambda: "watching" in one.output() and "watching" in two.output())
+        write(Replica(store), "add", "mug7 made_of ceramic")
+        request_retrain(store)
+        wait_until(lambda: stage_of(store) == "loading torch", PATIENCE)
+        assert retrain(store)["outcome"] == "busy"
+        (busy,) = [worker for worker in (one, two) if children_of(worker.process)]
+        os.kill(children_of(busy.process)[-1], signal.SIGKILL)
+        assert "died" in wait_until(lambda: retrain_status(store).last).reason
+
+        write(Replica(store), "retract", "mug7 made_of ceramic")
+        wait_until(lambda: "unchanged" in retrain_status(store).outcomes, PATIENCE)
+        assert run_kgbrain("retrain", "--health", *options).returncode == 0
+        assert "libtorch" not in Path(f"/proc/{busy.process.pid}/maps").read_text()
+        assert (one.stop(), two.stop()) == (0, 0)
+    assert read_control(store).outcomes == {"failed": 1, "unchanged": 1}
+
+
+def test_a_supervised_worker_ends_with_its_supervisor(store):
+    command = [*KGBRAIN, "retrain", "--watch", "--until-stdin-closes", "--data-dir", store.data_dir]
+    assert subprocess.run(command, env=environment(), input=b"", timeout=60).returncode in (0, 130)

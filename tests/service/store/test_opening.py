@@ -1,0 +1,104 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import orjson
+import pytest
+from tests.service.processes import RedisServer, run_kgbrain
+from tests.service.store.writing import write
+
+from kgbrain.retrain.control import read_control
+from kgbrain.store import open_store
+from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.store.replica import Replica
+from kgbrain_model.errors import InputError
+from kgbrain_model.facts import Label, Statement
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_a_missing_store_is_not_created_by_reading_it(reopen, tmp_path):
+    with pytest.raises(StoreError, match="there is no store"):
+        reopen(create=False)
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_store_of_format_1_still_opens(reopen, redis_url, tmp_path, request):
+    """The fixtures were written by release 0.1.0. Never regenerate them."""
+    if redis_url:
+        client = request.getfixturevalue("shared_redis").client
+        for line in (FIXTURES / "redis-1.jsonl").read_bytes().splitlines():
+            client.execute_command(*orjson.loads(line))
+    else:
+        (tmp_path / "data").mkdir()
+        shutil.copy(FIXTURES / "sqlite-1.db", tmp_path / "data" / "store.sqlite")
+    with reopen(create=False) as store:
+        replica = Replica(store)
+        assert list(replica.knowledge.statements()) == [
+            Statement("mug", "found_in", "厨房", 0.9, False, None, "owner", 1700000000.0),
+            Statement("mug", "found_in", "bath", 1.0, True, None, None, 1700000000.0),
+            Statement("mug", "on", "table", 1.0, False, 9999999999.0, None, 1700000000.0),
+        ]
+        assert replica.knowledge.labels == {"mug": Label("mug", ("coffee mug",))}
+        assert read_control(store).versions[read_control(store).active].facts == 12
+        assert write(replica, "add", "cup on table").revision == 7
+
+
+def test_a_newer_embedded_store_is_refused_untouched(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
+        db.execute("PRAGMA user_version = 2")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(StoreError, match="format 2"):
+        open_store(tmp_path, None)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_newer_redis_store_is_refused_untouched(tmp_path, shared_redis):
+    client = shared_redis.client
+    client.flushall()
+    client.hset("kgbrain:state", "format", 2)
+    with pytest.raises(StoreError, match="format 2"):
+        open_store(tmp_path, shared_redis.url)
+    assert (client.dbsize(), client.hlen("kgbrain:state")) == (1, 1)
+
+
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / "store.sqlite").write_text("not a database, but someone's notes\n" * 9)
+    with pytest.raises(StoreError, match=r"store\.sqlite is damaged"):
+        open_store(tmp_path, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (("--appendonly", "no"), "needs `appendonly yes`."),
+        (("--appendfsync", "everysec"), "needs `appendfsync always`."),
+        (("--maxmemory-policy", "allkeys-lru"), "needs `maxmemory-policy noeviction`."),
+        (("--rename-command", "CONFIG", ""), "does not show its settings"),
+    ],
+)
+def test_a_redis_that_can_lose_writes_needs_consent(tmp_path, arguments, advice):
+    with RedisServer(tmp_path / "redis", *arguments) as server:
+        with pytest.raises(StoreError) as refusal:
+            open_store(tmp_path, server.url)
+        assert advice in str(refusal.value)
+        assert server.client.dbsize() == 0
+        with open_store(tmp_path, server.url, accept_data_loss=True) as store:
+            assert write(Replica(store), "add", "mug in kitchen").accepted == 1
+
+
+def test_passwords_are_never_shown(tmp_path):
+    with RedisServer(tmp_path / "redis", "--requirepass", "hunter2") as server:
+        address = f"127.0.0.1:{server.port}"
+        for url in (f"redis://:hunter2@{address}/0", f"redis://{address}/0?password=hunter2"):
+            with open_store(tmp_path, url) as store:
+                assert store.description == server.url
+        refused = run_kgbrain("export", "--redis-url", f"redis://:hunter3@{address}/0")
+        assert "refuses the user name or password" in refused.stderr
+        assert "hunter" not in refused.stderr
+    with pytest.raises(StoreUnavailableError) as down:
+        open_store(tmp_path, f"redis://:hunter2@{address}/0")
+    with pytest.raises(InputError) as malformed:
+        open_store(tmp_path, f"redis://user:hunter2#@{address}/0")
+    assert "hunter" not in f"{down.value} {malformed.value}"

@@ -1,0 +1,157 @@
+"""Any sequence of writes, expiry, purges and restarts agrees with two plain dictionaries."""
+
+import math
+import tempfile
+import time
+from pathlib import Path
+from types import SimpleNamespace
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
+from tests.service.store.writing import stored_records
+
+from kgbrain.store import log, open_store
+from kgbrain.store import replica as replication
+from kgbrain.store.replica import Replica
+from kgbrain.store.rules import Write
+from kgbrain_model.facts import Question, Statement
+
+ENTITIES, RELATIONS = "abc", "rs"
+triples = st.tuples(st.sampled_from("ab"), st.sampled_from(RELATIONS), st.sampled_from(ENTITIES))
+sides = st.sampled_from([0, 1])
+
+
+class Reference:
+    def __init__(self):
+        self.lasting, self.sightings = {}, {}
+
+    def write(self, mode, statements):
+        is_lasting = statements[0].expires_at is None
+        stated = {s.triple: s._replace(denied=mode == "deny") for s in statements}
+        pairs = {triple[:2] for triple in stated}
+        for layer in [self.lasting, self.sightings] if is_lasting else [self.sightings]:
+            for triple, old in list(layer.items()):
+                if old.denied:
+                    gone = is_lasting and triple in stated and mode in ("add", "replace")
+                elif mode == "replace":
+                    gone = triple[:2] in pairs and triple not in stated
+                else:
+                    gone = mode == "retract" and triple in stated
+                if gone:
+                    del layer[triple]
+        if mode != "retract":
+            (self.lasting if is_lasting else self.sightings).update(stated)
+
+    def expire(self, now):
+        self.sightings = {t: s for t, s in self.sightings.items() if s.expires_at > now}
+
+    def statements(self):
+        return [*self.lasting.values(), *self.sightings.values()]
+
+    def facts(self):
+        denied = {s.triple for s in self.statements() if s.denied}
+        return [s for t, s in sorted((self.lasting | self.sightings).items()) if t not in denied]
+
+    def believed(self):
+        strong = {s.triple for s in self.statements() if s.confidence >= 0.5}
+        return strong & {s.triple for s in self.facts()}
+
+
+class Machine(RuleBasedStateMachine):
+    """Two replicas, each of which lags until it writes or is told to catch up."""
+
+    def __init__(self, store, clock):
+        super().__init__()
+        self.store, self.clock, self.reference = store, clock, Reference()
+        self.replicas, self.graphs = {}, {}
+        self.restart(0)
+        self.restart(1)
+
+    @rule(side=sides)
+    def restart(self, side):
+        replica = self.replicas[side] = Replica(self.store)
+        graph = self.graphs[side] = set(replica.knowledge.believed())
+
+        def follow(change):
+            if change.rebuilt:
+                graph.clear()
+                graph.update(replica.knowledge.believed())
+            assert graph.isdisjoint(change.entered)
+            assert graph.issuperset(change.left)
+            graph.symmetric_difference_update(change.entered + change.left)
+
+        replica.listener = follow
+
+    @rule(
+        side=sides,
+        mode=st.sampled_from(["add", "replace", "retract", "deny"]),
+        batch=st.lists(
+            st.tuples(triples, st.sampled_from([1.0, 0.6, 0.2])), min_size=1, max_size=3
+        ),
+        ttl=st.sampled_from([None, None, 3, 20]),
+    )
+    def write(self, side, mode, batch, ttl):
+        self.wait(0.125)
+        now = self.clock.now
+        statements = [Statement(*t, c, False, ttl and now + ttl, None, now) for t, c in batch]
+        self.replicas[side].write(Write(statements, mode, create=True))
+        self.reference.write(mode, statements)
+
+    @rule(seconds=st.sampled_from([2, 10]))
+    def wait(self, seconds):
+        self.clock.now += seconds
+        self.reference.expire(self.clock.now)
+
+    @rule(side=sides)
+    def catch_up(self, side):
+        self.replicas[side].catch_up()
+
+    @rule(side=sides)
+    def purge(self, side):
+        self.replicas[side].purge(math.inf)
+        assert len(stored_records(self.store)) == len(self.reference.statements())
+
+    @invariant()
+    def replicas_at_the_head_agree_with_the_reference(self):
+        for side, replica in self.replicas.items():
+            if replica.head == self.store.head():
+                replica.expire()
+                assert self.graphs[side] == self.reference.believed()
+                self.check(replica.knowledge)
+
+    def check(self, knowledge):
+        stored, facts = self.reference.statements(), self.reference.facts()
+        assert set(knowledge.statements()) == set(stored)
+        assert sorted(knowledge.believed()) == sorted(self.reference.believed())
+        assert (knowledge.fact_count, knowledge.page(limit=100)) == (len(facts), (facts, None))
+        assert set(knowledge.entities) == {name for s in stored for name in (s.head, s.tail)}
+        assert set(knowledge.relations) == {s.relation for s in stored}
+        for question in (Question(e, r, i) for e in ENTITIES for r in RELATIONS for i in (0, 1)):
+            known = knowledge.known(question)
+            asked = {question.answered_by(entity) for entity in ENTITIES}
+            assert set(known) == {s for s in facts if s.triple in asked}
+            order = [(s.expires_at is not None, s.confidence, s.updated_at) for s in known]
+            assert order == sorted(order, reverse=True)
+
+    def teardown(self):
+        self.store.close()
+
+
+def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, monkeypatch):
+    clock = SimpleNamespace(now=1000.0, monotonic=time.monotonic, sleep=time.sleep)
+    clock.time = lambda: clock.now
+    monkeypatch.setattr(replication, "time", clock)
+    monkeypatch.setattr(replication, "PURGE_INTERVAL_SECONDS", math.inf)
+    monkeypatch.setattr(log, "PAGE_RECORDS", 4)
+    monkeypatch.setattr("kgbrain.knowledge.reading._HUB_ANSWERS", 2)
+
+    def machine():
+        if redis_url:
+            request.getfixturevalue("shared_redis").client.flushall()
+        return Machine(open_store(Path(tempfile.mkdtemp(dir=tmp_path)), redis_url), clock)
+
+    quick = settings(
+        max_examples=60, stateful_step_count=50, derandomize=True, deadline=None, database=None
+    )
+    run_state_machine_as_test(machine, settings=quick)
