@@ -30,7 +30,7 @@ ARG EXTRA_PACKAGES=""
 RUN if [ -n "$EXTRA_PACKAGES" ]; then pip install $EXTRA_PACKAGES; fi
 USER 10001
 # Compiles the numba kernels into the image, so that a new container starts quickly.
-RUN python -c "from kgbrain_model.predictor import Predictor; Predictor(None, [('a', 'r', 'b')])"
+RUN python -m kgbrain_model.warm_up
 # On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON
 # says that its port is published on loopback alone.
 ENV KGBRAIN_HOST=0.0.0.0

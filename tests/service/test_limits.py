@@ -80,6 +80,15 @@ def test_a_long_body_is_refused_whether_or_not_it_states_its_length(capped, path
     problem(capped.http.post(path, content=endless, headers=JSON), 413, "too_large")
 
 
+def test_an_endless_header_is_cut_off(capped):
+    caller = connection(capped)
+    caller.send(b"GET /stats HTTP/1.1\r\nPadding: ")
+    with pytest.raises(ConnectionError):
+        caller.send(b"a" * MEGABYTE for _ in range(300))
+    caller.close()
+    assert capped.get("/healthz")
+
+
 def test_a_file_that_unpacks_past_the_limit_is_refused(capped):
     content = gzip.compress(b"\n" * 10 * MEGABYTE) * 40
     reply = capped.http.post("/triples/import?filename=a.tsv.gz", content=content)

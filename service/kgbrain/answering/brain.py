@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kgbrain.answering.names import NameIndex, local_name
 from kgbrain.knowledge import Change, Knowledge
 from kgbrain.settings import AnswerSettings
-from kgbrain_model.facts import Statement, Triple
+from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
 
@@ -56,9 +56,8 @@ class Brain:
     @classmethod
     def of_model(cls, model: Model, settings: AnswerSettings) -> "Brain":
         """A brain that knows the model's own facts, with no store."""
-        statements = [Statement(*triple) for triple in model.facts()]
-        statements += [Statement(*triple, denied=True) for triple in model.denied()]
-        return cls.build(Snapshot.of(Knowledge.of(statements, model.labels)), model, settings)
+        knowledge = Knowledge.of(model.statements(), model.labels)
+        return cls.build(Snapshot.of(knowledge), model, settings)
 
     @property
     def model_id(self) -> str | None:

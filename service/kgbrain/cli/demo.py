@@ -14,7 +14,7 @@ from kgbrain.cli.serve import Port
 from kgbrain_model.errors import TrainingError
 
 HOST = "127.0.0.1"
-TRAINING_MINUTES = 0.2
+TRAINING_STEPS = 500
 
 INVITATION = """
 The console is at {url}/ and Ctrl-C stops it. Nothing is kept. Try:
@@ -28,10 +28,9 @@ def demo(port: Port = 8000) -> None:
     """Serve a small household graph, and print a request to try."""
     from kgbrain.demo import DEMO_DATA
     from kgbrain.serving import server
-    from kgbrain.serving.supervisor import can_train
+    from kgbrain_training.options import require_training
 
-    if not can_train():
-        raise TrainingError("the demo trains a model, which needs: pip install 'kgbrain[train]'")
+    require_training()
     socket.create_server((HOST, port)).close()  # a port in use fails now, not after training
     server.exit_on_sigterm()
     with TemporaryDirectory(prefix="kgbrain-demo-") as folder:
@@ -47,7 +46,7 @@ def demo(port: Port = 8000) -> None:
 
 def _train(data: Path, model: Path) -> None:
     """In another process, so that this one never holds torch."""
-    arguments = ["train", str(data), "--out", str(model), "--minutes", str(TRAINING_MINUTES)]
+    arguments = ["train", str(data), "--out", str(model), "--steps", str(TRAINING_STEPS)]
     training = subprocess.run([sys.executable, "-m", "kgbrain", *arguments], stdout=sys.stderr)
     if training.returncode:
         raise TrainingError("the demo's model could not be trained")

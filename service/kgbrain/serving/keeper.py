@@ -36,8 +36,7 @@ class Keeper:
         self._retry_at: dict[str, float] = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
-        active = registry.active_id()
-        if active is None or not self._swap_to(active):
+        if not self._swap_to(registry.active_id()):
             self._rebuild(None)
         replica.listener = self._follow
 
@@ -61,7 +60,7 @@ class Keeper:
     def refresh_model(self) -> None:
         with self._building:
             active = self._registry.active_id()
-            if active is not None and active != self.brain.model_id:
+            if active != self.brain.model_id:
                 self._swap_to(active)
 
     def _watch(self) -> None:
@@ -74,7 +73,10 @@ class Keeper:
                 log.exception("could not refresh the model")
                 self._stopping.wait(RETRY_SECONDS)
 
-    def _swap_to(self, id: str) -> bool:
+    def _swap_to(self, id: str | None) -> bool:
+        if id is None:  # none yet, or none in a backup that was restored
+            self._rebuild(None)
+            return True
         if time.monotonic() < self._retry_at.get(id, 0):
             return False
         try:

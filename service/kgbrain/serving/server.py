@@ -12,10 +12,14 @@ import uvicorn
 
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.logs import configure_logs
+from kgbrain.serving.protocol import BoundedHeadProtocol
 from kgbrain.serving.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
+from kgbrain_model.errors import TrainingError
+from kgbrain_training.options import require_training
 
 SHUTDOWN_SECONDS = 20  # for the requests in progress
+HUNG_WORKER_SECONDS = 60  # before a silent worker is replaced
 IDLE_CONNECTION_SECONDS = 75  # longer than clients and proxies keep one, so that they close first
 
 log = logging.getLogger(__name__)
@@ -47,13 +51,18 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
             counts = helpers.enter_context(TemporaryDirectory(prefix="kgbrain-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
         if retrain:
-            helpers.enter_context(supervised_retraining())
+            try:
+                require_training()
+                helpers.enter_context(supervised_retraining())
+            except TrainingError as error:
+                log.warning("this service will not retrain: %s", error)
         uvicorn.run(
             "kgbrain.serving.worker:start_worker",
             factory=True,
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            http=BoundedHeadProtocol,
             ws="none",
             lifespan="on",
             log_config=None,
@@ -61,5 +70,6 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=IDLE_CONNECTION_SECONDS,
+            timeout_worker_healthcheck=HUNG_WORKER_SECONDS,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
         )

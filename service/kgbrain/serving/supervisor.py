@@ -6,7 +6,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 
 # The worker lowers its own priority. It holds a pipe from this process, so even a kill ends it.
 WORKER = [sys.executable, "-m", "kgbrain", "retrain", "--watch", "--until-stdin-closes"]
@@ -16,19 +15,8 @@ STOP_SECONDS = 10
 log = logging.getLogger(__name__)
 
 
-def can_train() -> bool:
-    return find_spec("torch") is not None
-
-
 @contextmanager
 def supervised_retraining() -> Iterator[None]:
-    if not can_train():
-        log.warning(
-            "torch is not installed, so this service cannot retrain: install 'kgbrain[train]', "
-            "or run 'kgbrain retrain --watch' elsewhere and pass --no-retrain"
-        )
-        yield
-        return
     stopping = threading.Event()
     thread = threading.Thread(target=_supervise, args=[stopping], name="supervisor")
     thread.start()
