@@ -23,10 +23,7 @@ def tell_where(brain: Client, thing: str) -> tuple[str, str, str] | None:
     if best.known:
         say("Robot", f"It is in the {best.label}.")
     else:
-        say(
-            "Robot",
-            f"Probably in the {best.label} ({best.probability:.0%}). {best.evidence[0].text}",
-        )
+        say("Robot", f"Probably in the {best.label}. {best.evidence[0].text}")
     return reply.query["head"], reply.query["relation"], best.entity
 
 

@@ -10,7 +10,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 import httpx
 
 from kgbrain.client import calls
-from kgbrain.client.session import Call, Session
+from kgbrain.client.session import Call, HttpSession, Session
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +22,7 @@ def _blocking(
     @functools.wraps(describe)
     def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = describe(client, *args, **kwargs)
-        request = client._request(client._http, call)
+        request = client._request(call)
         for attempt in count():
             outcome: httpx.Response | httpx.RequestError
             try:
@@ -43,7 +43,7 @@ def _awaitable(
     @functools.wraps(describe)
     async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = describe(client, *args, **kwargs)
-        request = client._request(client._http, call)
+        request = client._request(call)
         for attempt in count():
             outcome: httpx.Response | httpx.RequestError
             try:
@@ -58,23 +58,10 @@ def _awaitable(
     return method
 
 
-class Client(Session):
-    """Talks to a kgbrain service. Threads may share one.
+class Client(HttpSession[httpx.Client]):
+    """Talks to a kgbrain service. Threads may share one."""
 
-    `url` and `api_key` default to KGBRAIN_URL and KGBRAIN_API_KEY. `timeout` is the seconds that
-    one attempt may wait, and `retries` the further attempts when the service is unavailable.
-    """
-
-    def __init__(
-        self,
-        url: str | None = None,
-        *,
-        api_key: str | None = None,
-        timeout: float = 10,
-        retries: int = 3,
-    ) -> None:
-        super().__init__(timeout, retries)
-        self._http = self._connect(httpx.Client, url, api_key)
+    _http_kind = httpx.Client
 
     def close(self) -> None:
         self._http.close()
@@ -105,19 +92,10 @@ class Client(Session):
     activate = _blocking(calls.activate)
 
 
-class AsyncClient(Session):
+class AsyncClient(HttpSession[httpx.AsyncClient]):
     """`Client` for asyncio: the same arguments and methods, awaited."""
 
-    def __init__(
-        self,
-        url: str | None = None,
-        *,
-        api_key: str | None = None,
-        timeout: float = 10,
-        retries: int = 3,
-    ) -> None:
-        super().__init__(timeout, retries)
-        self._http = self._connect(httpx.AsyncClient, url, api_key)
+    _http_kind = httpx.AsyncClient
 
     async def close(self) -> None:
         await self._http.aclose()

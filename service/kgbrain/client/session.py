@@ -49,24 +49,39 @@ def _adapter(shape: type) -> TypeAdapter[Any]:
 class Session:
     """`revision` is that of the newest write made here. No read is answered from an older one."""
 
-    def __init__(self, timeout: float, retries: int) -> None:
-        self.revision = 0
-        self._timeout = timeout
-        self._retries = retries
-        self._revision_lock = threading.Lock()
+    revision = 0
 
-    @staticmethod
-    def _connect(kind: type[Http], url: str | None, api_key: str | None) -> Http:
+
+class HttpSession(Session, Generic[Http]):
+    _http_kind: type[Http]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        api_key: str | None = None,
+        timeout: float = 10,
+        retries: int = 3,
+    ) -> None:
+        """`url` and `api_key` default to KGBRAIN_URL and KGBRAIN_API_KEY.
+
+        `timeout` is the seconds that one attempt may wait, and `retries` the further attempts
+        when the service is unavailable.
+        """
         url = url or os.environ.get("KGBRAIN_URL") or _DEFAULT_URL
         if not url.startswith(("http://", "https://")):
             raise ValueError("the service's URL must start with http:// or https://")
         key = (os.environ.get("KGBRAIN_API_KEY", "") if api_key is None else api_key).strip()
         if not (key.isascii() and key.isprintable()):  # or an error would quote the key
             raise ValueError("an API key holds only printable ASCII characters")
-        return kind(base_url=url, headers={"Authorization": f"Bearer {key}"} if key else {})
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._http: Http = self._http_kind(base_url=url, headers=headers)
+        self._timeout = timeout
+        self._retries = retries
+        self._revision_lock = threading.Lock()
 
-    def _request(self, http: Http, call: Call[T]) -> httpx.Request:
-        return http.build_request(
+    def _request(self, call: Call[T]) -> httpx.Request:
+        return self._http.build_request(
             call.method,
             call.path,
             json=None if call.json is None else given(call.json),

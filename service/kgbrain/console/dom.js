@@ -28,8 +28,13 @@ export function fill(element, ...children) {
 export const note = (text) => html("p.muted", {}, text);
 export const warning = (text) => html("p.problem", { role: "alert" }, text);
 export const badge = (text, tone = "plain") => html(`span.badge.${tone}`, {}, text);
-export const percent = (share) => (share > 0 && share < 0.005 ? "<1%" : `${Math.round(share * 100)}%`);
 export const count = (n, one, many = `${one}s`) => `${n.toLocaleString("en")} ${n === 1 ? one : many}`;
+
+/** Rounding never turns a guess into a certainty. */
+export function percent(share) {
+  if (share > 0 && share < 0.005) return "<1%";
+  return share >= 0.995 && share < 1 ? ">99%" : `${Math.round(share * 100)}%`;
+}
 
 export const when = (seconds) =>
   new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

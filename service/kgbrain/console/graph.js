@@ -10,7 +10,7 @@ const NODE = { height: 26, letterWidth: 6.8, letters: 16 };
 export async function drawReason(facts, claim, description) {
   const [head, , tail] = claim;
   const ids = ringOrder(facts, head, tail);
-  const height = [90, 90, 90, 130, 140][ids.length] ?? 190;
+  const height = ids.length < 3 ? 50 + 36 * facts.length : ({ 3: 130, 4: 140 }[ids.length] ?? 190);
   const names = await Promise.all(ids.map((id) => labelOf("entities", id)));
   const nodes = new Map(ids.map((id, i) => [id, node(names[i], place(i, ids.length, height))]));
 

@@ -81,9 +81,10 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
         ("f.rdf", xml("", '<!ENTITY x SYSTEM "other.txt">'), "line 2: .* nothing is fetched"),
         ("f.rdf", xml("<Mug><name>&e12;</name></Mug>", LAUGHS), "amplification"),
         ("f.rdf", xml("", LAUGHS), r"f\.rdf: "),
+        ("f.rdf", xml("<A><p>" * 10**4 + "</p></A>" * 10**4), "line 4: elements are nested"),
         ("f.ttl", f"@prefix : <{EX}{'x' * 10**6}> . :a :b" + " [ :b" * 10**4, "expands or nests"),
     ],
-    ids=["turtle", "n-triples", "cut off", "external", "entities", "unused entities", "prefix"],
+    ids=["turtle", "n-triples", "cut off", "external", "entities", "unused", "deep", "prefix"],
 )
 def test_a_bad_or_exploding_file_is_refused(filename, text, message):
     with pytest.raises(InputError, match=message):

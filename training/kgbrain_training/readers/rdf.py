@@ -12,7 +12,7 @@ from kgbrain_model.errors import InputError
 from kgbrain_training.readers.contents import FileContents
 
 _BASE_BYTES, _BYTES_PER_BYTE = 256 << 20, 50
-_BASE_SECONDS, _BYTES_PER_SECOND = 5, 500_000
+_BASE_SECONDS, _BYTES_PER_SECOND = 5, 200_000
 
 
 def read_rdf(text: str, filename: str, syntax: str) -> FileContents:

@@ -15,6 +15,7 @@ _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
 _XSD = "http://www.w3.org/2001/XMLSchema#"
 _BASE = "relative://kgbrain/"  # resolves <mug> where a file has no base, and is taken off again
+_MAX_XML_DEPTH = 2000  # the RDF/XML parser's time grows with its square
 
 _LABEL_RANKS = {_SKOS + "prefLabel": 0, _RDFS + "label": 0, _SKOS + "altLabel": 1}
 _PROSE = {
@@ -36,9 +37,7 @@ def parse_rdf(text: str, filename: str, syntax: str) -> FileContents:
         for quad in parse(text, RdfFormat.from_extension(syntax), base_iri=_BASE):
             graph.add(quad)
     except SyntaxError as error:
-        cause = (
-            re.sub(r"^Parser error .*?: ", "", error.msg)[:300].encode("unicode_escape").decode()
-        )
+        cause = repr(re.sub(r"^Parser error .*?: ", "", error.msg)[:300])[1:-1]  # printable
         raise (LineError(error.lineno, cause) if error.lineno else InputError(cause)) from None
     return graph.contents()
 
@@ -46,6 +45,14 @@ def parse_rdf(text: str, filename: str, syntax: str) -> FileContents:
 def _check_xml(text: str) -> None:
     """Expat knows line numbers, notices a cut-off file, and stops entities that multiply."""
     parser = expat.ParserCreate()
+    depth = 0
+
+    def descend(levels: int) -> None:
+        nonlocal depth
+        depth += levels
+        if depth > _MAX_XML_DEPTH:
+            cause = f"elements are nested more than {_MAX_XML_DEPTH} deep"
+            raise LineError(parser.CurrentLineNumber, cause)
 
     def refuse_external(name: str, is_parameter: bool, value: str | None, *_: object) -> None:
         if value is None:
@@ -53,6 +60,9 @@ def _check_xml(text: str) -> None:
             raise LineError(parser.CurrentLineNumber, cause)
 
     parser.EntityDeclHandler = refuse_external
+    parser.StartElementHandler = lambda *_: descend(1)
+    parser.EndElementHandler = lambda *_: descend(-1)
+    parser.specified_attributes = True  # a DTD's defaults would be copied to every element
     document = text.lstrip()
     try:
         parser.Parse(document, True)

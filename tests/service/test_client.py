@@ -1,0 +1,227 @@
+import asyncio
+import contextlib
+import inspect
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from tests.service.processes import RedisServer, free_port
+
+from kgbrain import AsyncClient, Client
+from kgbrain.client import (
+    AccessError,
+    AmbiguousNameError,
+    ClientError,
+    InvalidRequestError,
+    ServiceError,
+    UnavailableError,
+    UnknownNameError,
+)
+
+
+class Awaited:
+    """An AsyncClient behind blocking calls, so that both clients pass the same tests."""
+
+    def __init__(self, *arguments, **options):
+        self._runner = asyncio.Runner()
+        self._client = AsyncClient(*arguments, **options)
+
+    def __getattr__(self, name):
+        method = getattr(self._client, name)
+        return lambda *arguments, **options: self._runner.run(method(*arguments, **options))
+
+    def close(self):
+        with self._runner:
+            self._runner.run(self._client.close())
+
+
+@pytest.fixture(params=[Client, Awaited], ids=["blocking", "async"])
+def connect(request):
+    with contextlib.ExitStack() as stack:
+        yield lambda *a, **k: stack.enter_context(contextlib.closing(request.param(*a, **k)))
+
+
+@pytest.fixture
+def brain(connect, household):
+    return connect(household.url)
+
+
+@pytest.fixture
+def own(request):
+    """A name that no other test writes about."""
+    return f"{request.node.name} & co/?"
+
+
+@contextlib.contextmanager
+def stand_in(answer):
+    """A server whose `answer(path, headers, body)` gives (status, body), or None to hang up."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if reply := answer(self.path, self.headers, body):
+                self.send_response(reply[0])
+                self.send_header("Retry-After", "0")
+                self.end_headers()
+                self.wfile.write(reply[1])
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+def test_questions_get_typed_replies(brain):
+    reply = brain.complete("Coffee Mug", "stored_in", k=2, explain=True)
+    assert reply.query == {"head": "mug", "relation": "stored_in"}
+    assert (reply.answers[0].entity, reply.answers[0].known) == ("cupboard", True)
+    heads = brain.complete(relation="made_of", tail="ceramic", candidates=["teapot"])
+    assert [answer.entity for answer in heads.answers] == ["teapot"]
+    assert brain.check("mug", "made_of", "ceramic").verdict == "known"
+    assert brain.entities("refriger").matches[0].id == "fridge"
+    assert brain.relations("stored", limit=1).matches[0].id == "stored_in"
+    [suggestion] = brain.suggestions("pliers", limit=1).suggestions
+    assert "pliers" in (suggestion.head, suggestion.tail)
+    assert brain.stats().model == brain.models().active == reply.model
+    assert brain.retraining().state == "idle"
+
+
+def test_each_kind_of_write_takes_effect(brain, own, tmp_path):
+    def tails():
+        return [fact.tail for fact in brain.triples(own).triples]
+
+    here, there = f"{own} here", f"{own} there"
+    assert own in brain.add([(own, "found_in", here)], confidence=0.8, source="camera").created
+    [fact] = brain.triples(own).triples
+    assert (fact.confidence, fact.source) == (0.8, "camera")
+    brain.replace([(own, "found_in", there)])
+    assert tails() == [there]
+    brain.deny([(own, "found_in", here)], create=True)
+    assert brain.check(own, "found_in", here).verdict == "denied"
+    brain.retract([(own, "found_in", there)])
+    assert tails() == []
+
+    (tmp_path / "a&b.csv").write_text(f"{own},found_in,{there}\n")
+    assert brain.import_file(tmp_path / "a&b.csv").accepted == 1
+    brain.label(there, "yonder", ["over there"])
+    assert brain.complete(own, "found_in").answers[0].label == "yonder"
+
+
+def test_refusals_are_typed(brain):
+    with pytest.raises(UnknownNameError, match="teapott") as unknown:
+        brain.complete("teapott", "made_of")
+    assert unknown.value.suggestions[0] == "teapot"
+    with pytest.raises(AmbiguousNameError) as ambiguous:
+        brain.complete("brush", "made_of")
+    assert {c.id for c in ambiguous.value.candidates} == {"hairbrush", "paintbrush", "toothbrush"}
+    with pytest.raises(InvalidRequestError, match="k: "):
+        brain.complete("mug", "made_of", k=0)
+    with pytest.raises(ServiceError) as missing:
+        brain.activate("..")
+    assert missing.value.code == "unknown_model"
+    with pytest.raises(TypeError, match="a list of triples"):
+        brain.add(("mug", "isa", "cup"))
+
+
+def test_a_failed_query_of_a_batch_has_its_error_in_its_place(brain):
+    good, bad = brain.complete_batch(
+        [{"head": "mug", "relation": "made_of", "k": 1}, {"head": "mugg", "relation": "made_of"}]
+    )
+    assert good.answers[0].entity == "ceramic"
+    assert isinstance(bad, UnknownNameError)
+
+
+def test_a_write_whose_reply_was_lost_does_not_undo_a_later_correction(connect, household, own):
+    fact, attempts = (own, "found_in", f"{own} room"), []
+
+    def lose_the_first_reply(path, headers, body):
+        kept = {name: headers[name] for name in ("Content-Type", "Idempotency-Key")}
+        reply = household.http.post(path, content=body, headers=kept)
+        attempts.append(reply.status_code)
+        if len(attempts) > 1:
+            return reply.status_code, reply.content
+        with Client(household.url) as other:
+            other.deny([fact])
+        return None
+
+    with stand_in(lose_the_first_reply) as url:
+        assert connect(url).add([fact]).accepted == 1
+    assert attempts == [200, 200]
+    assert connect(household.url).check(*fact).verdict == "denied"
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "tries"),
+    [(503, UnavailableError, 3), (500, ClientError, 1), (200, ClientError, 1)],
+)
+def test_only_an_unavailable_service_is_tried_again(connect, status, error, tries):
+    paths = []
+    with (
+        stand_in(lambda path, *_: paths.append(path) or (status, b"<h1>A proxy</h1>")) as url,
+        pytest.raises(error, match="A proxy"),
+    ):
+        connect(url + "/brain", retries=2).complete("mug", "found_in")
+    assert paths == ["/brain/complete"] * tries
+
+
+def test_an_absent_or_silent_service_is_unavailable(connect):
+    with pytest.raises(UnavailableError, match="no answer"):
+        connect(f"http://127.0.0.1:{free_port()}", retries=0).stats()
+    done = threading.Event()
+    with stand_in(lambda *_: done.wait(60) and None) as url:
+        with pytest.raises(UnavailableError) as failure:
+            connect(url, timeout=0.1, retries=0).complete("mug", "found_in")
+        done.set()
+    assert isinstance(failure.value.__cause__, httpx.TimeoutException)
+
+
+def test_a_client_with_a_key_reads_its_own_writes_from_another_replica(serve, tmp_path):
+    with RedisServer(tmp_path / "redis") as redis:
+        first, second = (
+            serve("--redis-url", redis.url, env={"KGBRAIN_API_KEY": "a-key-for-this-test"})
+            for _ in range(2)
+        )
+        with Client(first.url, api_key="") as stranger, pytest.raises(AccessError):
+            stranger.stats()
+        with (
+            Client(first.url, api_key="a-key-for-this-test") as writer,
+            Client(second.url, api_key="a-key-for-this-test") as reader,
+        ):
+            for room in map(str, range(20)):
+                writer.replace([("robot", "in", room)])
+                reader.revision = writer.revision
+                assert reader.complete("robot", "in").answers[0].entity == room
+            assert writer.retrain().state == "queued"
+
+
+def test_an_uploaded_kitchen_map_answers_by_local_names(serve, shared_data):
+    with Client(serve().url) as client:
+        written = client.import_file(shared_data / "robot-ontology/iai_room_v1.owl")
+        answers = client.complete(relation="type", tail="Dishwasher").answers
+    assert written.left_out["numeric literals"] > 0
+    assert answers[0].entity.endswith("#drawer_sinkblock_dishwasher")
+
+
+def test_both_clients_have_the_same_methods():
+    def methods(kind):
+        return {n: inspect.signature(f) for n, f in vars(kind).items() if not n.startswith("_")}
+
+    assert methods(Client) == methods(AsyncClient)
+
+
+@pytest.mark.parametrize(
+    ("statement", "unwanted"),
+    [
+        ("from kgbrain import Client", "numba onnxruntime torch fastapi"),
+        ("import kgbrain.cli", "httpx"),
+    ],
+)
+def test_imports_stay_light(statement, unwanted):
+    code = f"{statement}; import sys; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert set(unwanted.split()).isdisjoint(loaded)

@@ -1,0 +1,61 @@
+"""The dialogue example, and the examples in docs/client.md and docs/files.md."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.service.processes import environment
+
+from kgbrain_training.readers import read_file
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page):
+    """The language, file name and text of each fenced block."""
+    return re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+def run(*command, cwd=None, **variables):
+    done = subprocess.run(
+        command, cwd=cwd, env=environment(variables), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_the_dialogue_clarifies_gives_a_reason_and_takes_a_correction(serve, household_model):
+    service = serve("--model", household_model)
+    turns = run(sys.executable, ROOT / "examples/dialogue.py", service.url).splitlines()
+    question, guess, _, answer = (turn for turn in turns if turn.startswith("Robot"))
+    assert "hairbrush" in question
+    assert "toothbrush" in question
+    assert re.match(r"Robot: Probably in the bathroom\. .*because", guess)
+    assert answer == "Robot: It is in the bedroom."
+
+
+def test_the_client_page_runs(serve, household_model):
+    code = "\n".join(text for language, _, text in blocks("docs/client.md") if language == "python")
+    service = serve("--model", household_model)
+    assert "kitchen" in run(sys.executable, "-c", code, KGBRAIN_URL=service.url)
+
+
+def test_the_files_page_runs(tmp_path):
+    script = 'kgbrain() { "$PYTHON" -m kgbrain "$@"; }\n'
+    for language, filename, text in blocks("docs/files.md"):
+        if language == "sh":
+            script += text
+        else:
+            (tmp_path / filename).write_text(text)
+    script += "kgbrain export --data-dir copy --out copy.jsonl"
+    assert "fb15k-237" in run("sh", "-ec", script, cwd=tmp_path, PYTHON=sys.executable)
+
+    exported, copied = read_file(tmp_path / "everything.csv"), read_file(tmp_path / "copy.jsonl")
+    assert (set(copied.statements), copied.labels) == (set(exported.statements), exported.labels)
+    facts = {statement.triple: statement for statement in copied.statements}
+    assert facts["mug", "made_of", "ceramic"].confidence == 0.9
+    assert facts["mug", "found_in", "garage"].denied
+    assert facts["mug", "found_in", "office"].expires_at
+    assert copied.labels["kettle"].aliases == ("water boiler",)
+    assert copied.labels["http://example.org/jug"].text == "milk jug"
