@@ -31,7 +31,7 @@ def main(
     benchmark = Benchmark(data, test_facts)
 
     def report(run: str, data_dir: Path, budget: float | None) -> None:
-        """`seconds` is the whole run, judging included. A rejected run shows the old model's MRR."""
+        """`seconds` includes the judging. A rejected run shows the old model's MRR."""
         result = benchmark.retrain(data_dir, "--minutes", budget) if budget else {}
         row = {
             "run": run,

@@ -12,10 +12,11 @@ import typer
 from kgbrain.cli import options
 from kgbrain.cli.options import option
 from kgbrain.cli.stores import AcceptDataLoss, opened
+from kgbrain.cli.train import progress_display
 from kgbrain_model.errors import InputError, KgbrainError
 
 if TYPE_CHECKING:
-    from kgbrain.retrain.control import RunProgress, RunResult
+    from kgbrain.retrain.control import RunResult
 
 
 def retrain(
@@ -65,6 +66,7 @@ def retrain(
     from kgbrain.retrain.control import RunResult
     from kgbrain.retrain.job import Job
     from kgbrain.retrain.options import RunOptions
+    from kgbrain_training.options import Progress
 
     _stop_cleanly(until_stdin_closes)
     chosen = {
@@ -89,7 +91,8 @@ def retrain(
                 job = Job(store, reopen, run, lambda progress: pulse.beat())
                 worker.watch(job, worker.Triggers(after_changes, 60 * after_minutes), pulse)
                 return
-            result = Job(store, reopen, run, _ProgressLines()).run()
+            with progress_display() as show:
+                result = Job(store, reopen, run, lambda now: show(Progress(**dict(now)))).run()
     except (KgbrainError, OSError) as error:
         result = RunResult(outcome="failed", reason=str(error))
     _finish(result, json)
@@ -104,20 +107,6 @@ def _finish(result: "RunResult", json: bool) -> None:
         typer.echo(f"{result.outcome}{model}: {result.reason}")
     if result.outcome == "failed":
         raise KgbrainError(result.reason)
-
-
-class _ProgressLines:
-    """A line for each stage and each tenth of the run, which suits a terminal and cron's mail."""
-
-    def __init__(self) -> None:
-        self._shown = "", 0
-
-    def __call__(self, progress: "RunProgress") -> None:
-        step = progress.stage, int(10 * progress.fraction)
-        if step != self._shown:
-            self._shown = step
-            left = f", {progress.seconds_left:.0f} s left" if progress.seconds_left else ""
-            typer.echo(f"{progress.fraction:4.0%} {progress.stage}{left}", err=True)
 
 
 def _stop_cleanly(until_stdin_closes: bool) -> None:

@@ -17,9 +17,10 @@ from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.registry import Registry, version_of
 from kgbrain.store import Store
 from kgbrain.store.replica import Replica
-from kgbrain_model.errors import KgbrainError, ModelFolderError, TrainingError
+from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
 from kgbrain_training.data import TrainingData
+from kgbrain_training.options import require_training
 from kgbrain_training.split import MIN_FACTS, judging_part
 
 logger = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ class Order(NamedTuple):
     control: Control
     options: RunOptions
     out: Path
+    started: float  # a reading of time.monotonic, from which the budget counts
 
 
 class Report(NamedTuple):
@@ -56,7 +58,7 @@ def work(order: Order, pipe: Connection) -> None:
 def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
     control, options = order.control, order.options
     if options.given.get("device") == "cuda":
-        _require_torch()
+        require_training()
         from kgbrain_training.devices import choose_device
 
         choose_device("cuda")
@@ -69,8 +71,7 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         rivals = _load_rivals(Registry(store), order)
         serving = rivals[0] if rivals and rivals[0].manifest.id == control.active else None
         inherited = rivals[0].manifest.options if rivals else {}
-        cold = options.cold or options.changes_architecture(inherited)
-        may_rest = serving is not None and not cold
+        may_rest = serving and not (options.cold or options.changes_architecture(inherited))
         if may_rest and store.head().changes == control.settled:
             return _unchanged("nothing has changed since the last run", control.settled)
         data, changes = _snapshot(store)
@@ -81,7 +82,7 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         return _unchanged("the serving model was trained on these very facts", changes)
 
     tell(RunProgress(stage="loading torch"))
-    _require_torch()
+    require_training()
     from kgbrain.retrain.judge import judge
     from kgbrain_training.pipeline import train
 
@@ -90,8 +91,9 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         data,
         order.out,
         options.over(inherited),
-        warm_start=rivals[0].path if rivals and not cold else None,
+        warm_start=rivals[0].path if rivals and not options.cold else None,
         on_progress=lambda progress: tell(RunProgress(**progress._asdict())),
+        started=order.started,
     )
     tell(RunProgress(stage="judging", fraction=1.0))
     verdict = judge(load_model(order.out), rivals, facts, data.withheld)
@@ -139,13 +141,6 @@ def _was_trained_on(model: Model, data: TrainingData) -> bool:
 
 def _unchanged(reason: str, changes: int) -> Report:
     return Report(RunResult(outcome="unchanged", reason=reason), changes)
-
-
-def _require_torch() -> None:
-    try:
-        import torch  # noqa: F401
-    except ImportError as error:
-        raise TrainingError(f"training needs `pip install 'kgbrain[train]'`: {error}") from error
 
 
 def _die_with_parent() -> None:

@@ -24,7 +24,7 @@ LAST_RETRY_SECONDS = 3600.0
 class RunProgress(BaseModel):
     stage: str
     fraction: float = 0.0
-    seconds_left: float | None = None
+    seconds_left: float = 0.0  # zero if unknown
     valid_mrr: float | None = None
 
 
@@ -126,7 +126,7 @@ def _read(store: Store, holder: str | None) -> tuple[str, Control]:
         if lease is None or lease.token == holder or _is_alive(store, lease):
             return text, control
         if store.control() == text:  # else it may just have finished
-            reason = f"the worker stopped responding while {lease.progress.stage}"
+            reason = f"the worker stopped responding; stage: {lease.progress.stage}"
             control.end_run(
                 RunResult(outcome="failed", reason=reason, finished_at=lease.renewed_at)
             )

@@ -46,11 +46,10 @@ class Job:
             out = lease.folder / "model"
             try:
                 lease.prepare_folder(resume=self._options.given.get("resume", False))
-                report = self._supervise(
-                    Order(self._open_store, lease.control, self._options, out), lease
-                )
+                order = Order(self._open_store, lease.control, self._options, out, started)
+                report = self._supervise(order, lease)
                 if report.version:
-                    self._registry.install(report.version.id, lambda to: shutil.move(out, to))
+                    lease.install(report.version.id, out)
             except (KgbrainError, OSError) as error:
                 report = Report(RunResult(outcome="failed", reason=str(error)))
             shutil.rmtree(lease.folder, ignore_errors=True)
@@ -78,7 +77,7 @@ class Job:
                     renewed = time.monotonic()
         except EOFError:
             child.join(10)
-            reason = f"the training process died with code {child.exitcode} while {progress.stage}"
+            reason = f"the training process died with code {child.exitcode}; stage: {stage}"
             return Report(RunResult(outcome="failed", reason=reason))
         finally:
             child.kill()

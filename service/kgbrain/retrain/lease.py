@@ -5,15 +5,20 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from kgbrain.retrain import control as controls
 from kgbrain.retrain.control import Control, Lease, RunProgress
+from kgbrain.retrain.registry import Registry
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.errors import KgbrainError
 
 T = TypeVar("T")
+
+_INSTALLED = ".installed"
 
 
 class LeaseLostError(KgbrainError):
@@ -26,6 +31,7 @@ class HeldLease:
         self.control = control  # as it stood when the lease was taken
         self.folder = controls.runs_folder(store) / token
         self._store = store
+        self._registry = Registry(store)
         self._token = token
 
     def update(self, edit: Callable[[Control], T]) -> T:
@@ -47,10 +53,16 @@ class HeldLease:
         with suppress(StoreUnavailableError):  # training need not stop for an outage
             self.update(report)
 
+    def install(self, model_id: str, model: Path) -> None:
+        """Move a model among the others, leaving word in case this run never gets to list it."""
+        self.folder.with_name(model_id + _INSTALLED).touch()
+        self._registry.install(model_id, partial(shutil.move, model))
+
     def prepare_folder(self, *, resume: bool) -> None:
         """Clear away what earlier runs left, or with `resume` take over the last one's folder."""
-        earlier = [path for path in self.folder.parent.iterdir() if path.stem != self._token]
-        for path in sorted(earlier, key=lambda path: path.stat().st_mtime, reverse=True):
+        for path in [path for path in self.folder.parent.iterdir() if path.stem != self._token]:
+            if path.suffix == _INSTALLED and path.stem not in self.control.versions:
+                self._registry.remove(path.stem)
             if not path.is_dir():
                 path.unlink(missing_ok=True)
             elif resume and not self.folder.exists():

@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pydantic import ValidationError
-
-from kgbrain_model.errors import InputError
 from kgbrain_training.options import TrainOptions
 
 _ARCHITECTURE = ("encoder", "decoder", "preset", "ablate")
@@ -20,11 +17,7 @@ class RunOptions:
     keep_models: int = 5
 
     def __post_init__(self) -> None:
-        try:
-            TrainOptions(**self.given)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            raise InputError(f"--{problem['loc'][0]}: {problem['msg']}") from None
+        TrainOptions.given(**self.given)  # refuses a bad value before any work is done
 
     def over(self, inherited: Mapping[str, Any]) -> TrainOptions:
         """What is not given comes from a model's options, apart from what was true of its run."""

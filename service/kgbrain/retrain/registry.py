@@ -13,7 +13,6 @@ from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
 from kgbrain_model.errors import KgbrainError, ModelFolderError
-from kgbrain_model.facts import Statement
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.manifest import Manifest
 from kgbrain_model.names import excerpt
@@ -124,8 +123,7 @@ class Registry:
         """Returns how many of the store's changes the model accounts for."""
         if self._store.head().revision:
             return 0
-        statements = [Statement(*triple) for triple in model.facts()]
-        statements += [Statement(*triple, denied=True) for triple in model.denied()]
+        statements = model.statements()
         receipt = Replica(self._store).write(Write(statements, labels=model.labels, seed=True))
         return len({statement.triple for statement in statements}) if receipt.accepted else 0
 

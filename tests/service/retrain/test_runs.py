@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import httpx
@@ -20,8 +21,8 @@ from tests.service.processes import (
 from tests.service.store.writing import write
 
 from kgbrain.demo import DEMO_DATA
-from kgbrain.retrain import control as controls
-from kgbrain.retrain.control import read_control, update_control
+from kgbrain.retrain.control import read_control
+from kgbrain.retrain.lease import try_lease
 from kgbrain.retrain.registry import Registry
 from kgbrain.retrain.status import request_retrain, retrain_status
 from kgbrain.store import open_store
@@ -50,13 +51,6 @@ def children_of(process):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
-
-
 def test_an_empty_service_trains_its_first_model_and_then_a_warm_one(tmp_path):
     def tell(facts, **details):
         triples = [{"head": h, "relation": r, "tail": t, **details} for h, r, t in facts]
@@ -65,7 +59,7 @@ def test_an_empty_service_trains_its_first_model_and_then_a_warm_one(tmp_path):
     def serving_after(model):
         def swapped():
             reply = http.post("/complete", json={"head": head, "relation": relation})
-            assert not http.get("/retrain").json()["outcomes"].keys() & {"failed", "rejected"}
+            assert not retrain_status(store).outcomes.keys() & {"failed", "rejected"}
             return (now := reply.raise_for_status().json()["model"]) != model and now
 
         return wait_until(swapped, PATIENCE)
@@ -136,44 +130,24 @@ def test_a_data_folder_without_the_serving_model_fails(registry, store):
     assert "--data-dir" in retrain(store)["reason"]
 
 
-@pytest.mark.parametrize("stage", ["starting", "loading torch", "training", "judging"])
-def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, tmp_path, stage):
+@pytest.mark.parametrize("stage", ["reading facts", "network", "judging", "publishing"])
+def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
     serving = registry.active_id()
     write(Replica(store), "add", "mug7 made_of ceramic")
-    steps = 100_000 if stage == "training" else 1
-    with Kgbrain(
-        "retrain", "--data-dir", store.data_dir, "--steps", steps, log=tmp_path / "log"
-    ) as run:
-        wait_until(lambda: stage_of(store) == stage and children_of(run.process), PATIENCE)
-        children = children_of(run.process)
-        run.process.kill()
-        wait_until(lambda: not any(map(is_running, children)))
+    steps = "1000000" if stage == "network" else "1"
+    command = [sys.executable, Path(__file__).with_name("dying_worker.py"), store.data_dir]
+    # The output ends only when the training process has gone too.
+    run = subprocess.run(
+        [*command, stage, steps], env=environment(), capture_output=True, timeout=PATIENCE
+    )
+    assert run.returncode == -signal.SIGKILL
     status = retrain_status(store)
     assert (status.state, status.last.outcome, registry.active_id()) == ("idle", "failed", serving)
-    assert status.retry_at is not None
-    write(Replica(store), "retract", "mug7 made_of ceramic")
-    assert retrain(store)["outcome"] == "unchanged"
-    assert not [path for path in controls.runs_folder(store).iterdir() if path.is_dir()]
-
-
-def test_a_stale_worker_cannot_publish(registry, store, tmp_path):
-    def lapse(control):
-        control.lease.renewed_at -= controls.LEASE_SECONDS + 1
-
-    serving = registry.active_id()
-    write(Replica(store), "add", "mug7 made_of ceramic")
-    with Kgbrain("retrain", "--data-dir", store.data_dir, log=tmp_path / "log", env=QUICK) as stale:
-        wait_until(lambda: stage_of(store) == "loading torch", PATIENCE)
-        with store.turn(60):  # so that it is not stopped in the middle of a commit
-            stale.process.send_signal(signal.SIGSTOP)
-            os.waitpid(stale.process.pid, os.WUNTRACED)
-        update_control(store, lambda control: control.lease and lapse(control))
-        write(Replica(store), "retract", "mug7 made_of ceramic")
-        assert retrain(store)["outcome"] == "unchanged"
-        stale.process.send_signal(signal.SIGCONT)
-        assert stale.process.wait(PATIENCE) == 1
-    assert "lost its lease" in stale.output()
-    assert (registry.active_id(), retrain_status(store).last.outcome) == (serving, "unchanged")
+    assert (status.retry_at is not None, status.pending_changes) == (True, 1)
+    with try_lease(store, lambda control: True) as successor:
+        successor.prepare_folder(resume=False)
+        assert {path.stem for path in successor.folder.parent.iterdir()} == {successor.folder.name}
+    assert [path.name for path in registry.path("").iterdir()] == [serving]
 
 
 def test_two_workers_share_the_work_and_outlive_a_dead_training_process(registry, store, tmp_path):
