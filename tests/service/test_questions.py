@@ -139,6 +139,26 @@ def test_of_two_namesakes_the_one_that_fits_is_taken_or_the_robot_is_told_to_ask
     ]
 
 
+def test_a_namesake_is_not_passed_over_because_the_fact_asked_for_is_missing(household):
+    assert household.get("/triples", head="hairbrush", relation="found_in")["triples"] == []
+    reply = household.http.post("/complete", json={"head": "brush", "relation": "found_in"})
+    assert "hairbrush" in problem(reply, 409, "ambiguous_entity")["suggestions"]
+
+
+def test_a_shared_label_in_robot_ai2thor_resolves_by_the_side_of_the_relation(serve, shared_data):
+    server = serve()
+    for name in ("train.tsv", "labels.tsv"):
+        content = (shared_data / "robot-ai2thor" / name).read_bytes()
+        server.http.post(f"/triples/import?filename={name}", content=content).raise_for_status()
+    for side, relation, meant in (
+        ("head", "ObjInRoom", "mug.o"),
+        ("head", "ObjInLoc", "mug.o"),
+        ("tail", "ObjInLoc", "mug.l"),
+        ("head", "LocInRoom", "mug.l"),
+    ):
+        assert server.post("/complete", relation=relation, **{side: "mug"})["query"][side] == meant
+
+
 def test_check_gives_each_verdict(household):
     def check(*triple):
         return household.post("/check", **as_object(triple))

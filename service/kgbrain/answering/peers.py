@@ -17,10 +17,10 @@ def roles_of(brain: Brain, entity: str) -> set[Role]:
 
 
 def roles_of_peers(brain: Brain, entity: str) -> dict[Role, float]:
-    """For each role, the share of some of the entity's peers that have it."""
+    """For each role, the share of some of the entity's peers that have it. One peer is weak proof."""
     peers = _peers(brain, entity)
     counts = Counter(role for peer in peers for role in roles_of(brain, peer))
-    return {role: count / len(peers) for role, count in counts.items()}
+    return {role: count / (len(peers) + 1) for role, count in counts.items()}
 
 
 def _peers(brain: Brain, entity: str) -> set[str]:

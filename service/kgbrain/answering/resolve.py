@@ -10,6 +10,7 @@ from kgbrain_model.facts import Question, Triple
 
 NEAREST = 5  # ids offered for an unknown name
 MEANINGS = 20  # listed for an ambiguous one
+MOST = 0.5  # of its peers
 FACTS_A_ROLE = 8  # tried in search of one that tells an entity apart
 
 
@@ -44,11 +45,12 @@ def resolve_entity(brain: Brain, name: str, role: Role | None = None) -> str:
 
 
 def _fitting(brain: Brain, ids: list[str], role: Role) -> list[str]:
-    """Those that have the role already, or else those whose peers have it."""
-    fitting = [id for id in ids if brain.knowledge.known(Question(id, *role), limit=1)]
-    if not fitting and len(ids) <= MEANINGS:
-        return [id for id in ids if role in roles_of_peers(brain, id)]
-    return fitting
+    """Those that have the role, or are of a kind that has it: the very fact may be missing."""
+    having = {id for id in ids if brain.knowledge.known(Question(id, *role), limit=1)}
+    if len(ids) > MEANINGS:
+        return sorted(having)
+    least = MOST if having else 0.0
+    return [id for id in ids if id in having or roles_of_peers(brain, id).get(role, 0) > least]
 
 
 def _told_apart(brain: Brain, ids: list[str]) -> list[Meaning]:

@@ -46,10 +46,16 @@ def demo(port: Port = 8000) -> None:
 
 def _train(data: Path, model: Path) -> None:
     """In another process, so that this one never holds torch."""
+    from kgbrain_model.warm_up import compile_kernels
+
     arguments = ["train", str(data), "--out", str(model), "--steps", str(TRAINING_STEPS)]
-    training = subprocess.run([sys.executable, "-m", "kgbrain", *arguments], stdout=sys.stderr)
-    if training.returncode:
-        raise TrainingError("the demo's model could not be trained")
+    with subprocess.Popen([sys.executable, "-m", "kgbrain", *arguments], stdout=sys.stderr) as run:
+        try:
+            compile_kernels()  # on a first run, this spares training the wait for them
+            if run.wait():
+                raise TrainingError("the demo's model could not be trained")
+        finally:
+            run.kill()
 
 
 def _invite(port: int) -> None:
