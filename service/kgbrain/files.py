@@ -39,6 +39,8 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
         else:
             with replacing(path.resolve()) as draft, draft.open("wb") as stream:
                 yield stream
+    except BrokenPipeError:  # the reader has had enough, which typer reports by exit code alone
+        raise
     except OSError as error:
         raise KgbrainError(f"cannot write {path or 'stdout'}: {error.strerror}") from error
 

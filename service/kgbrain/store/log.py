@@ -80,8 +80,8 @@ class Store(ABC):
         """Make it durable, unless the head has moved or it is another writer's turn."""
 
     @abstractmethod
-    def turn(self, seconds: float) -> AbstractContextManager[None]:
-        """Keep other threads and processes from committing, for at least this long."""
+    def turn(self) -> AbstractContextManager[None]:
+        """Keep other threads and processes from committing. A process that dies loses it."""
 
     @abstractmethod
     def receipt(self, key: str) -> str | None: ...
@@ -104,11 +104,6 @@ class Store(ABC):
 
     def _make_data_dir(self) -> None:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # facts are private
-
-
-def turn_seconds(records: int) -> float:
-    """Time enough for a write. Should its process die, others wait for this long."""
-    return 2.0 + SECONDS_PER_RECORD * records
 
 
 def check_format(found: int, description: str) -> None:

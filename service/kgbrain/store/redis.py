@@ -30,6 +30,8 @@ DURABLE = {
 }
 MAX_COMMIT_BYTES = 500_000_000  # Redis takes arguments of up to 512 MiB
 _TIMEOUT_SECONDS = 3.0
+_TURN_MILLISECONDS = 2000  # what others wait for a writer that has died
+_SEND_BYTES = 1 << 20  # the timeout applies to each part of a command
 
 # With a `#!lua` line, a full Redis refuses a writing script before it starts, never halfway.
 _PRELUDE = "local state, log, turn, receipts, ages = unpack(KEYS)\n"
@@ -67,7 +69,7 @@ _RECEIPT = """
 local made_at = redis.call('ZSCORE', ages, ARGV[1])
 return made_at and tonumber(made_at) > tonumber(ARGV[2]) and redis.call('HGET', receipts, ARGV[1])
 """
-_END_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('DEL', turn) end"
+_EXTEND_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('PEXPIRE', turn, ARGV[2]) end"
 _SWAP = """
 if redis.call('HGET', state, 'control') ~= ARGV[1] then return 0 end
 redis.call('HSET', state, 'control', ARGV[2])
@@ -119,17 +121,26 @@ class RedisStore(Store):
         return bool(made)
 
     @contextmanager
-    def turn(self, seconds: float) -> Iterator[None]:
+    def turn(self) -> Iterator[None]:
+        writer, ended = self._writer(), threading.Event()
+
+        def extend() -> None:
+            while not ended.wait(_TURN_MILLISECONDS / 4000):
+                with suppress(StoreError):  # a lost turn costs a retry at most
+                    self._run(_WRITES + _EXTEND_TURN, writer, _TURN_MILLISECONDS)
+
         deadline = time.monotonic() + log.TURN_WAIT_SECONDS
-        while not self._call("SET", TURN, self._writer(), "NX", "PX", int(seconds * 1000) + 1):
+        while not self._call("SET", TURN, writer, "NX", "PX", _TURN_MILLISECONDS):
             if time.monotonic() > deadline:
                 raise StoreUnavailableError(f"{self.description} is busy with another write")
             time.sleep(0.001)
         try:
+            threading.Thread(target=extend, name="store-turn", daemon=True).start()
             yield
         finally:
-            with suppress(StoreUnavailableError):  # it runs out by itself
-                self._run(_WRITES + _END_TURN, self._writer())
+            ended.set()
+            with suppress(StoreError):  # it runs out by itself
+                self._run(_WRITES + _EXTEND_TURN, writer, 0)
 
     def receipt(self, key: str) -> str | None:
         reply = self._run(_READS + _RECEIPT, key, time.time() - log.RECEIPT_SECONDS)
@@ -195,7 +206,11 @@ class RedisStore(Store):
         try:
             connection: Any = pool.get_connection()
             try:
-                connection.send_command(*command)
+                connection.send_packed_command(
+                    memoryview(packed)[start : start + _SEND_BYTES]
+                    for packed in connection.pack_command(*command)
+                    for start in range(0, len(packed), _SEND_BYTES)
+                )
                 if patience:
                     connection.can_read(timeout=patience)
                 return connection.read_response()
@@ -212,17 +227,20 @@ class RedisStore(Store):
 
 def _client_for(url: str) -> redis.Redis:
     try:
-        return redis.Redis.from_url(
+        client = redis.Redis.from_url(
             url,
             socket_timeout=_TIMEOUT_SECONDS,
             socket_connect_timeout=_TIMEOUT_SECONDS,
             retry=Retry(NoBackoff(), 0),
         )
-    except ValueError:  # its message can quote a password
+        pool = client.connection_pool
+        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option
+    except (ValueError, TypeError):  # its message can quote a password
         raise InputError(
             "the Redis URL must look like redis://[USER:PASSWORD@]HOST[:PORT][/DB], or start with "
             "rediss:// or unix://, with a password's special characters percent-encoded"
         ) from None
+    return client
 
 
 def _describe(client: redis.Redis) -> str:

@@ -76,10 +76,12 @@ class Replica:
         """Returns once the write is durable and shows in `knowledge`."""
         with self._exchange(), _collector_paused():
             # Without a rival there is no need to take turns; with one, a long write would starve.
-            receipt = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
-            while receipt is None:
-                with self.store.turn(log.turn_seconds(write.size)):
-                    receipt = self._attempt(write)
+            made = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
+            while made is None:
+                with self.store.turn():
+                    made = self._attempt(write)
+            receipt, records, head = made
+            self._advance(records, head)
             self._bell.ring()
             with suppress(StoreError):  # the write stands, whatever comes of this
                 self._read_to_head()  # so that our own ring sends no query to the store
@@ -92,16 +94,16 @@ class Replica:
             self._read_to_head()
             self._purge(before)
 
-    def _attempt(self, write: Write) -> Receipt | None:
+    def _attempt(self, write: Write) -> tuple[Receipt, list[Record], Head] | None:
         """None if another writer came between reading and committing."""
         self._read_to_head()
         before, key = self.head, write.idempotency_key
         if key is not None:
             key = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:32]
             if reply := self.store.receipt(key):
-                return Receipt(*orjson.loads(reply))
+                return Receipt(*orjson.loads(reply)), [], before
         if write.seed and before.revision:
-            return Receipt(0, [], before.revision)
+            return Receipt(0, [], before.revision), [], before
 
         plan = Plan(write, self.knowledge, time.time())
         self._in_slices(write.statements, plan.add_statements)
@@ -117,8 +119,7 @@ class Replica:
         del plan  # as large as the records
         if (records or kept) and not self.store.commit(commit):
             return None
-        self._advance(records, after)
-        return receipt
+        return receipt, records, after
 
     def _read_to_head(self) -> None:
         ring = self._bell.last_ring()

@@ -4,7 +4,7 @@ import time
 
 from kgbrain.knowledge import Knowledge
 from kgbrain.store.bell import Bell
-from kgbrain.store.log import Commit, Head, Store, turn_seconds
+from kgbrain.store.log import Commit, Head, Store
 from kgbrain.store.rules import Plan, Write
 
 
@@ -15,7 +15,7 @@ def reset(store: Store, write: Write, changes: int) -> None:
     plan.add_labels(list(write.labels.items()))
     committed = False
     while not committed:
-        with store.turn(turn_seconds(write.size)):
+        with store.turn():
             before = store.head()
             records = plan.records(before.revision)
             after = Head.fresh()._replace(revision=before.revision + len(records), changes=changes)

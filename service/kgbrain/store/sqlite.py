@@ -61,7 +61,7 @@ class SqliteStore(Store):
 
     def commit(self, commit: Commit) -> bool:
         heads = commit.after.encode(), commit.before.encode()
-        with self.turn(0), self._connection() as db, db:
+        with self.turn(), self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             if not db.execute("UPDATE state SET head = ? WHERE head = ?", heads).rowcount:
                 return False
@@ -78,7 +78,7 @@ class SqliteStore(Store):
         return True
 
     @contextmanager
-    def turn(self, seconds: float) -> Iterator[None]:
+    def turn(self) -> Iterator[None]:
         try:
             held = self._turn.acquire(log.TURN_WAIT_SECONDS, poll_interval=0.001)
         except OSError as error:  # a timeout is one too
@@ -98,7 +98,7 @@ class SqliteStore(Store):
 
     def swap_control(self, before: str, after: str) -> bool:
         update = "UPDATE state SET control = ? WHERE control = ?"
-        with self.turn(0), self._connection() as db:
+        with self.turn(), self._connection() as db:
             return db.execute(update, (after, before)).rowcount == 1
 
     def close(self) -> None:
@@ -110,7 +110,7 @@ class SqliteStore(Store):
             return int(db.execute("PRAGMA user_version").fetchone()[0])
 
     def _create(self) -> None:
-        with self.turn(0):
+        with self.turn():
             if self._format():  # another process was first
                 return
             with self._connection() as db, db:

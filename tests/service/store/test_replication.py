@@ -1,12 +1,17 @@
 import math
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from subprocess import PIPE
 
+import pytest
 from tests.service.processes import run_kgbrain, wait_until
 from tests.service.store.writing import fact, stored_records, tails, write
 
 from kgbrain.store import log
 from kgbrain.store import replica as replication
+from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
 from kgbrain.store.rules import Write
@@ -114,3 +119,18 @@ def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica):
         assert large.result().accepted == len(statements)
     write(replica, "add", "robot is here")
     assert replica.knowledge.fact_count == len(statements) + 1
+
+
+def test_a_turn_keeps_others_out_until_its_holder_dies(reopen, replica, monkeypatch):
+    script = (
+        "from pathlib import PosixPath; from kgbrain.store import open_store\n"
+        f"with open_store{reopen.args!r}.turn(): print(flush=True); input()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdin=PIPE, stdout=PIPE) as holder:
+        holder.stdout.readline()
+        with monkeypatch.context() as patch:
+            patch.setattr(log, "TURN_WAIT_SECONDS", 0.1)
+            with pytest.raises(StoreUnavailableError, match="busy"):
+                write(replica, "add", "mug in hall")
+        holder.kill()
+    assert write(replica, "add", "mug in kitchen").revision == 1
