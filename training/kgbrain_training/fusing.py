@@ -18,6 +18,7 @@ from kgbrain_training.calibration import Judged
 from kgbrain_training.clock import Clock
 from kgbrain_training.counting import count_statistics
 from kgbrain_training.examples import Examples, Source, hide_newcomers
+from kgbrain_training.held_out import HeldOut
 from kgbrain_training.mining import mine_rules
 from kgbrain_training.problem import Problem
 from kgbrain_training.ranking_fit import Lists, X
@@ -74,6 +75,7 @@ class Fusing:
     def __init__(self, problem: Problem, seed: int, device: torch.device, clock: Clock) -> None:
         self.problem, self.device, self.clock = problem, device, clock
         self.rng = np.random.default_rng(seed)
+        self.held_out: HeldOut | None = None  # for the report
         edges = self.rng.permutation(both_ways(problem.train))
         sampled = min(len(edges) // 2 + 500, X("MS", 40_000))
         self.rules = mine_rules(problem.graph, edges, problem.size.relations, sampled)
@@ -155,6 +157,15 @@ class Fusing:
             (complete, False, COMPLETE),
         ]
         calibration.fit_gate(fuser.calibrator, kinds, 200)
+        outcomes = (
+            some.relation,
+            some.hidden,
+            ranking_fit.reciprocal_ranks(scores, some),
+            calibration.best_probability(fuser.calibrator, answerable),
+            answerable.right[:, 0] > 0,
+        )
+        if (kept := rows < ends[0]).any():
+            self.held_out = HeldOut(*(column[kept].cpu().numpy() for column in outcomes))
         return self._quality(some, scores, rows < ends[0], misfits, complete)
 
     def _fold(self, plan: Plan) -> tuple[Source, Ints, Flags]:

@@ -1,6 +1,6 @@
 """Takes training steps, and keeps a running average of the weights.
 
-The rate is constant and the average does the work of a decaying schedule. So a run is good
+In the fast recipe the rate is constant and the average does the work of a decaying schedule. So a run is good
 whenever the clock stops it, and step n is the same whatever the budget was.
 """
 
@@ -13,73 +13,117 @@ from torch import Tensor
 
 from kgbrain_model.vocabulary import both_ways
 from kgbrain_training.devices import has_fast_bfloat16
-from kgbrain_training.models import Models
+from kgbrain_training.models import Models, encode_all
 from kgbrain_training.objective import SampledSoftmax
 from kgbrain_training.optimiser import RowAdagrad
+from kgbrain_training.paper_objective import PaperObjective
 from kgbrain_training.problem import Problem
 from kgbrain_training.recipe import Recipe
+from kgbrain_training.replay import Replay
 from kgbrain_training.sampling import StructureSampler
+from kgbrain_training.schedule import Schedule
+from kgbrain_training.team import ALONE, Team
 
 AVERAGE_EVERY = 16
 AVERAGE_OVER = 0.1  # of the steps so far
-EAGER_STEPS = 3  # before a CUDA graph is recorded
 
 
 class Learner:
-    def __init__(self, problem: Problem, recipe: Recipe, seed: int, device: torch.device) -> None:
-        self.recipe, self.seed, self.device = recipe, seed, device
+    def __init__(
+        self, problem: Problem, recipe: Recipe, seed: int, device: torch.device, team: Team = ALONE
+    ) -> None:
+        self.recipe, self.seed, self.device, self.team = recipe, seed, device, team
         self.steps = 0
         self.head_start = 0  # steps that a warm start's ancestors took
         self.models = Models(recipe, problem.size).to(device)
         self.average = copy.deepcopy(self.models).eval().requires_grad_(False)
         edges = torch.from_numpy(both_ways(problem.train)).to(device)
-        self.sampler = StructureSampler(edges, problem.size.entities, problem.size.relations)
-        denied = torch.from_numpy(problem.denied).to(device)
-        self.objective = SampledSoftmax(self.models, recipe, self.sampler, denied)
-        network, bilinear = self.models.network, self.models.bilinear
+        network, bilinear, size = self.models.network, self.models.bilinear, problem.size
+        self.sampler = StructureSampler(edges, size.entities, size.relations, network.encoder.parts)
+        self._denied = torch.from_numpy(problem.denied).to(device)
+        own_table = [{"params": [network.entities], "lr": recipe.embedding_rate}]
         self.tables = RowAdagrad(
             [
-                {"params": [network.entities], "lr": recipe.embedding_rate},
+                *([] if recipe.stages else own_table),
                 {"params": list(bilinear.parameters()), "lr": recipe.bilinear_rate},
             ]
         )
-        self.dense = torch.optim.AdamW(
-            [weights for weights in network.parameters() if weights is not network.entities],
-            recipe.rate,
-            (0.9, 0.99),
-            weight_decay=recipe.weight_decay,
-            fused=True,
-            capturable=device.type == "cuda",
-        )
+        self._entity_tables = network.entities, bilinear.entities
         self.loss = torch.zeros((), device=device)  # a running mean, which a NaN never leaves
         self._batch = torch.zeros(recipe.batch, dtype=torch.long, device=device)
         self._shuffled = (-1, self._batch)
-        self._eager_left = EAGER_STEPS
-        self._replay: Callable[[], None] | None = None
+        self._loss_of: Callable[[Tensor], Tensor] | None = None
+        self.follow(Schedule.of(recipe.stages, 1))
+
+    @property
+    def in_opening(self) -> bool:
+        """Whether the decoder has yet to train."""
+        return self.steps < sum(self.schedule.opening)
+
+    def follow(self, schedule: Schedule) -> None:
+        """Take up the stage that `schedule` gives for the next step, with a new optimiser."""
+        self.schedule, recipe, network = schedule, self.recipe, self.models.network
+        self._stage, _ = schedule.place(self.steps)
+        common = self.models, recipe, self.sampler, self._denied
+        where: dict[str, Any] = {"fused": True, "capturable": self.device.type == "cuda"}
+        self.dense: torch.optim.Optimizer
+        if recipe.stages:
+            stage = recipe.stages[self._stage]
+            self.objective: SampledSoftmax = PaperObjective(*common, stage)
+            self.dense = torch.optim.Adam(
+                network.parameters(), stage.rate, weight_decay=stage.weight_decay, **where
+            )
+        else:
+            self.objective = SampledSoftmax(*common)
+            self.dense = torch.optim.AdamW(
+                [weights for weights in network.parameters() if weights is not network.entities],
+                recipe.rate,
+                (0.9, 0.99),
+                weight_decay=recipe.weight_decay,
+                **where,
+            )
+        if schedule.opening and not self.in_opening:
+            network.hops = self.average.network.hops = 0
+        self._replay = Replay(self._descend)
+
+    @torch.no_grad()
+    def hand_over(self) -> None:
+        """End the opening: the encoder's output becomes the tables that the decoder trains."""
+        network = self.models.network
+        entities, relations = encode_all(network.eval(), self.sampler, self.recipe.full_fan_out)
+        network.train().entities.copy_(entities)
+        network.relations.copy_(relations)
+        network.hops = self.average.network.hops = 0
+        self.average.network.load_state_dict(network.state_dict())
 
     def step(self) -> None:
         self._batch.copy_(self._next_facts())
-        if self.device.type == "cuda":
-            self._step_on_cuda()
+        if not self.team.leads:  # its random state is then never saved or sent
+            self._random().manual_seed(hash((self.seed, self.team.rank, self.steps)) % 2**32)
+        if self.device.type == "cuda" and self.team.size == 1:
+            self._replay()
         else:
             self._descend()
         self.steps += 1
         if self.steps % AVERAGE_EVERY == 0 or self.steps < AVERAGE_EVERY:
             self._update_average()
+        if self._stage < len(self.schedule.opening):
+            self._advance_opening()
 
     def state(self) -> dict[str, Any]:
-        on_cuda = self.device.type == "cuda"
         return {
             "steps": self.steps,
+            "schedule": tuple(self.schedule),
             "loss": self.loss,
-            "random": torch.cuda.get_rng_state() if on_cuda else torch.get_rng_state(),
+            "random": self._random().get_state(),
             **{name: part.state_dict() for name, part in self._parts().items()},
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.steps = state["steps"]
         self.loss.copy_(state["loss"])
-        (torch.cuda if self.device.type == "cuda" else torch).set_rng_state(state["random"])
+        self.follow(Schedule(*state["schedule"]))
+        self._random().set_state(state["random"])
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
 
@@ -91,40 +135,43 @@ class Learner:
             "dense": self.dense,
         }
 
+    def _random(self) -> torch.Generator:
+        if self.device.type == "cuda":
+            return torch.cuda.default_generators[torch.cuda.current_device()]
+        return torch.default_generator
+
+    def _advance_opening(self) -> None:
+        at, done = self.schedule.place(self.steps)
+        if at != self._stage:
+            if not self.in_opening:
+                self.hand_over()
+            self.follow(self.schedule)
+        stage, settings = self.recipe.stages[at], self.dense.param_groups[0]
+        if (rate := stage.rate / 2 ** int(done * stage.halvings)) != settings["lr"]:
+            settings["lr"], self._replay = rate, Replay(self._descend)
+
     def _next_facts(self) -> Tensor:
         facts, batch = self.sampler.facts, self.recipe.batch
-        epoch, place = divmod(self.steps, facts // batch)
+        epoch, place = divmod(self.steps * self.team.size + self.team.rank, facts // batch)
         if self._shuffled[0] != epoch:
             generator = torch.Generator(self.device).manual_seed(self.seed + 1_000_003 * epoch)
             self._shuffled = epoch, torch.randperm(facts, generator=generator, device=self.device)
         return self._shuffled[1][place * batch : (place + 1) * batch]
 
     def _descend(self) -> None:
+        if self._loss_of is None:  # at the first step, when the whole team is there
+            tables = set(self._entity_tables)
+            shared = [weights for weights in self.models.parameters() if weights not in tables]
+            self._loss_of = self.team.synchronised(lambda facts: self.objective(facts), shared)
         mixed = has_fast_bfloat16(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
-            loss = self.objective(self._batch)
+            loss = self._loss_of(self._batch)
         loss.backward()  # type: ignore[no-untyped-call]
+        self.team.average_gradients(self._entity_tables)
         for optimiser in (self.tables, self.dense):
             optimiser.step()
             optimiser.zero_grad()
         self.loss.lerp_(loss.detach(), 0.05)
-
-    def _step_on_cuda(self) -> None:
-        """A step has fixed shapes and never waits for the host, so it replays as one graph."""
-        if self._eager_left:
-            self._eager_left -= 1
-            side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
-            side.wait_stream(torch.cuda.current_stream())
-            with torch.cuda.stream(side):
-                self._descend()
-            torch.cuda.current_stream().wait_stream(side)
-            return
-        if self._replay is None:
-            graph = torch.cuda.CUDAGraph()
-            with torch.cuda.graph(graph):
-                self._descend()
-            self._replay = graph.replay
-        self._replay()
 
     @torch.no_grad()
     def _update_average(self) -> None:

@@ -1,6 +1,7 @@
 """Steps until the step count, the clock or the validation MRR says to stop."""
 
 import copy
+import logging
 import math
 import signal
 import threading
@@ -19,6 +20,8 @@ CHECK_EVERY = 16  # steps between reads of the loss, each of which waits for a G
 PATIENCE = 4  # validations with no gain, and as many as led to the best
 GAIN = 2e-4
 
+log = logging.getLogger(__name__)
+
 
 class Loop:
     """Leaves each model's best weights in `learner.average`."""
@@ -29,7 +32,9 @@ class Loop:
         validate: Callable[[Learner], dict[str, float]],
         checkpoint: Checkpoint,
         clock: Clock,
+        validation_seconds: float = 0.0,
     ) -> None:
+        """`validation_seconds` is a guess, for use until a validation has been timed."""
         self.learner, self.validate = learner, validate
         self.checkpoint, self.clock = checkpoint, clock
         self.curve: list[dict[str, float]] = []
@@ -37,14 +42,15 @@ class Loop:
         self._best_at = 0
         self._spent_before = 0.0
         self._began = time.monotonic()
-        self._validation_seconds = 0.0
+        self._validation_seconds, self._guess = 0.0, validation_seconds
 
-    def resume(self) -> None:
-        """The time that the earlier run spent on its steps counts against the budget."""
+    def resume(self) -> bool:
+        """Whether there was a run to resume. The time of its steps counts against the budget."""
         if state := self.checkpoint.load():
             self.learner.restore(state["learner"])
             self.curve, self.best, self._best_at, self._spent_before = state["loop"]
             self.clock.deadline -= self._spent_before
+        return state is not None
 
     def run(self, steps: int | None, reserve: Callable[[int], float]) -> None:
         """`reserve` gives the seconds that must be left after a given number of steps."""
@@ -54,15 +60,17 @@ class Loop:
         with _interruptions() as interrupted:
             while learner.steps != steps and not (steps is None and self._converged()):
                 pace = (time.monotonic() - self._began) / max(learner.steps - first, 1)
-                last_validation = self._validation_seconds or 20 * pace
-                if learner.steps and self.clock.left < reserve(learner.steps) + last_validation:
+                last_validation = self._validation_seconds or max(20 * pace, self._guess)
+                needed = pace + last_validation + reserve(learner.steps)
+                if learner.steps and self.clock.left < needed:
                     break
                 if steps and learner.steps > steps:
                     break
+                learner.team.announce(True)
                 learner.step()
                 if learner.steps % CHECK_EVERY == 0:
                     self._check_loss()
-                if learner.steps % learner.recipe.validate_every == 0:
+                if learner.steps % learner.recipe.validate_every == 0 and not learner.in_opening:
                     self._validate()
                 left = (steps - learner.steps) * pace + reserve(steps) if steps else None
                 self.clock.report("network", left)
@@ -72,17 +80,23 @@ class Loop:
                 if (now := time.monotonic()) > save_at:
                     self._save()
                     save_at = now + max(SAVE_EVERY, 20 * (time.monotonic() - now))
+        learner.team.announce(False)
         self._save()
-        if learner.steps % learner.recipe.validate_every:
+        if learner.steps < learner.schedule.least:
+            log.warning("time ran out before the stages were done, so --steps cannot repeat this")
+        if learner.in_opening:
+            learner.hand_over()
+        if not self.curve or self.curve[-1]["step"] != learner.steps:
             self._validate()
         for name, (_, weights) in self.best.items():
             learner.average.get_submodule(name).load_state_dict(weights)
 
     def _converged(self) -> bool:
-        stale = len(self.curve) - self._best_at
-        return self.learner.steps >= self.learner.recipe.full_steps and stale >= max(
-            PATIENCE, self._best_at // 2
-        )
+        steps, (_, least, most) = self.learner.steps, self.learner.schedule
+        if most and steps >= most:
+            return True
+        stale = len(self.curve) - self._best_at >= max(PATIENCE, self._best_at // 2)
+        return stale and steps >= max(least, self.learner.recipe.full_steps)
 
     def _check_loss(self) -> float:
         loss = float(self.learner.loss)
@@ -117,6 +131,13 @@ class Loop:
         self._check_loss()
         loop = [self.curve, self.best, self._best_at, self._spent()]
         self.checkpoint.save({"learner": self.learner.state(), "loop": loop})
+
+
+def follow_leader(learner: Learner) -> None:
+    """The loop of every other process. It steps through a Ctrl-C, so that the leader can save."""
+    with _interruptions():
+        while learner.team.announce():
+            learner.step()
 
 
 @contextmanager

@@ -5,9 +5,10 @@ from torch import Tensor
 
 from kgbrain_model.networks.bilinear import cubed_moduli, rotate
 from kgbrain_model.networks.network import look_up
-from kgbrain_training.models import Models
+from kgbrain_training.models import Models, encode
 from kgbrain_training.recipe import Recipe
-from kgbrain_training.sampling import StructureSampler, compact
+from kgbrain_training.sampling import StructureSampler
+from kgbrain_training.triple_scores import training_scores
 
 EXCLUDED = -1e4
 
@@ -55,13 +56,8 @@ class SampledSoftmax:
         offsets.scatter_(1, own[:, None], ((subjects == answers) * EXCLUDED)[:, None])
         offsets.scatter_(1, targets[:, None], 0.0)
 
-        network, bilinear = self.models.network, self.models.bilinear
-        encoded, encoded_relations = network.encode(
-            *compact(sampler.around(candidates, recipe.fan_out, facts))
-        )
-        scores = network.decoder(
-            encoded[: len(own)], encoded_relations.index_select(0, relations), encoded
-        )
+        bilinear = self.models.bilinear
+        scores = self.network_scores(candidates, relations, targets, facts)
         vectors = look_up(bilinear.entities, candidates)
         own_vectors, turns = vectors[: len(own)], bilinear.relations.index_select(0, relations)
         by_network = (scores + offsets).log_softmax(1)
@@ -77,3 +73,12 @@ class SampledSoftmax:
         if recipe.distil:
             loss = loss - recipe.distil * (by_bilinear.detach().exp() * by_network).sum()
         return loss / asked
+
+    def network_scores(
+        self, candidates: Tensor, relations: Tensor, targets: Tensor, hidden: Tensor
+    ) -> Tensor:
+        """[questions, candidates]. The first candidates are the questions' subjects."""
+        network = self.models.network
+        encoded, turns = encode(network, self.sampler, candidates, self.recipe.fan_out, hidden)
+        asked = encoded[: len(targets)], turns.index_select(0, relations)
+        return training_scores(network.decoder, *asked, encoded, targets)

@@ -3,14 +3,17 @@
 import json
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 
 from kgbrain_model import folder
+from kgbrain_model.errors import InputError
 from kgbrain_model.evidence.opinions import Embeddings
+from kgbrain_model.facts import Label
 from kgbrain_model.featuriser import Trained
 from kgbrain_model.graph import Graph
 from kgbrain_model.manifest import Manifest
@@ -19,20 +22,25 @@ from kgbrain_training import warm_start as warm
 from kgbrain_training.checker_fit import fit_checker
 from kgbrain_training.checkpoint import Checkpoint
 from kgbrain_training.clock import Clock
+from kgbrain_training.costs import Costs, stage_paces
 from kgbrain_training.data import TrainingData
 from kgbrain_training.devices import choose_device, device_name
 from kgbrain_training.examples import Source
 from kgbrain_training.export import export_fuser, export_network
 from kgbrain_training.fusing import Fusing, Plan
 from kgbrain_training.learner import Learner
-from kgbrain_training.loop import Loop
+from kgbrain_training.loop import Loop, follow_leader
 from kgbrain_training.models import encode_all
 from kgbrain_training.options import Progress, TrainOptions
-from kgbrain_training.problem import pose
-from kgbrain_training.recipe import check_names, default_minutes, recipe_for
+from kgbrain_training.problem import Problem, pose
+from kgbrain_training.recipe import Recipe, check_names, default_minutes, recipe_for
+from kgbrain_training.report import write_report
+from kgbrain_training.schedule import Schedule
+from kgbrain_training.team import Team, joined_team
 from kgbrain_training.validation import Validator
 
 LEAST_EFFORT = 0.02
+PLANNED_SHARE = 0.75  # of the time, in case the stages of a preset run slower than when timed
 MARGIN = 1.25  # on the estimated time that the work after the last step needs
 
 
@@ -45,51 +53,116 @@ def train(
     on_progress: Callable[[Progress], None] | None = None,
     started: float | None = None,
 ) -> Manifest:
-    """`options.minutes` counts from `started`, a reading of `time.monotonic`, or else from now."""
+    """`options.minutes` counts from `started`, a reading of `time.monotonic`, or else from now.
+
+    Under `torchrun` every process calls this, and the first one writes `out`.
+    """
     minutes = options.minutes or (None if options.steps else default_minutes(len(data.facts)))
-    clock = Clock(started or time.monotonic(), minutes, on_progress)
+    started = started or time.monotonic()
     check_names(options)
     device, out = choose_device(options.device), out.resolve()
-    folder.check_replaceable(out)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    clock.report("counting")
+    with joined_team(device) as team:
+        clock = Clock(started, minutes, on_progress if team.leads else None)
+        if team.leads:
+            folder.check_replaceable(out)
+            out.parent.mkdir(parents=True, exist_ok=True)
+        clock.report("counting")
+        run = _Run.of(data, options, device, folder.load_model(warm_start) if warm_start else None)
+        if not team.leads:
+            return _follow(run, team)
+        manifest = _lead(run, team, out, clock)
+        team.share(manifest.model_dump_json())
+        return manifest
 
-    parent = folder.load_model(warm_start) if warm_start else None
-    problem = pose(data, parent)
-    recipe = recipe_for(options, problem.size, device.type == "cuda")
-    settings = json.loads(json.dumps(asdict(recipe)))
-    if parent and not warm.fits(parent, settings):
-        return train(data, out, options, on_progress=on_progress, started=clock.started)
+
+class _Run(NamedTuple):
+    options: TrainOptions
+    device: torch.device
+    labels: Mapping[str, Label]
+    problem: Problem
+    recipe: Recipe
+    settings: dict[str, Any]  # the recipe, as a manifest holds it
+    parent: folder.Model | None
+
+    @classmethod
+    def of(
+        cls,
+        data: TrainingData,
+        options: TrainOptions,
+        device: torch.device,
+        parent: folder.Model | None,
+    ) -> "_Run":
+        problem = pose(data, parent)
+        recipe = recipe_for(options, problem.size, device.type == "cuda")
+        settings = json.loads(json.dumps(asdict(recipe)))
+        if parent and not warm.fits(parent, settings):
+            return cls.of(data, options, device, None)
+        return cls(options, device, data.labels, problem, recipe, settings, parent)
+
+    def identity(self) -> str:
+        parent = self.parent and self.parent.manifest.id
+        seed, device = self.options.seed, self.device.type
+        return json.dumps([self.problem.fingerprint(), self.settings, seed, device, parent])
+
+    def effort(self, steps: int) -> float:
+        return min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
+
+
+def _follow(run: _Run, team: Team) -> Manifest:
+    learner = Learner(run.problem, run.recipe, run.options.seed, run.device, team)
+    identity, state = team.share()
+    if identity != run.identity():
+        raise InputError(f"process {team.rank} has other facts or settings than the first one")
+    learner.restore(state)
+    follow_leader(learner)
+    return Manifest.model_validate_json(team.share())
+
+
+def _lead(run: _Run, team: Team, out: Path, clock: Clock) -> Manifest:
+    options, problem, size = run.options, run.problem, run.problem.size
     torch.manual_seed(options.seed)
-    fusing = Fusing(problem, options.seed, device, clock)
-    learner = Learner(problem, recipe, options.seed, device)
-    if parent:
-        warm.warm_start(learner, fusing.fuser, problem, parent)
-
-    def effort(steps: int) -> float:
-        return min(max(steps / recipe.full_steps, LEAST_EFFORT), 1.0)
+    fusing = Fusing(problem, options.seed, run.device, clock)
+    learner = Learner(problem, run.recipe, options.seed, run.device, team)
+    if run.parent:
+        warm.warm_start(learner, fusing.fuser, problem, run.parent)
+    costs, validator = Costs.of(learner), Validator(problem)
+    validation = costs.encoding + costs.question * len(validator.questions)
 
     def reserve(steps: int) -> float:
-        writing = 3.0 + 4e-5 * problem.size.entities + 2e-6 * problem.size.facts
-        return MARGIN * (fusing.seconds(effort(steps)) + writing)
+        plan = Plan.of(problem, effort := run.effort(steps))
+        decoding = costs.question * (2 * plan.held_out + 10 * plan.checked)
+        writing = 3.0 + max(4e-5 * size.entities, costs.encoding) + 2e-6 * size.facts
+        return MARGIN * (fusing.seconds(effort) + decoding + writing)
 
-    run = [
-        problem.fingerprint(),
-        settings,
-        options.seed,
-        device.type,
-        parent and parent.manifest.id,
-    ]
-    checkpoint = Checkpoint(out, json.dumps(run))
-    loop = Loop(learner, Validator(problem), checkpoint, clock)
-    if options.resume:
-        loop.resume()
+    def seconds_for(steps: int) -> float:
+        validations = 2 + steps // run.recipe.validate_every
+        return PLANNED_SHARE * (clock.left - reserve(steps) - validations * validation)
+
+    checkpoint = Checkpoint(out, run.identity())
+    loop = Loop(learner, validator, checkpoint, clock, validation)
+    if not (options.resume and loop.resume()) and learner.in_opening:
+        stages = run.recipe.stages
+        learner.follow(
+            Schedule.of(stages, options.steps)
+            if options.steps
+            else Schedule.within(stages, stage_paces(learner, problem), seconds_for)
+        )
+    team.share([run.identity(), learner.state()])
     loop.run(options.steps, reserve)
 
     clock.report("export", reserve(learner.steps) / MARGIN)
+    manifest = _write(run, out, loop, fusing)
+    checkpoint.discard()
+    clock.report("done", 0)
+    return manifest
+
+
+def _write(run: _Run, out: Path, loop: Loop, fusing: Fusing) -> Manifest:
+    options, device, labels, problem, recipe, settings, parent = run
+    learner, clock = loop.learner, loop.clock
     torch.manual_seed(options.seed)
     network, bilinear = learner.average.network, learner.average.bilinear
-    plan = Plan.of(problem, effort(learner.steps))
+    plan = Plan.of(problem, run.effort(learner.steps))
     with folder.staged(out) as draft:
         encoded = encode_all(network, learner.sampler, recipe.full_fan_out)
         export_network(draft, network.decoder, *encoded, bilinear)
@@ -112,7 +185,7 @@ def train(
         folder.write_parts(
             draft,
             problem.vocabulary,
-            data.labels,
+            labels,
             problem.record,
             fusing.statistics,
             checker,
@@ -126,14 +199,13 @@ def train(
             recipe=settings,
             steps=learner.steps,
             seconds=round(clock.elapsed, 1),
-            device=device_name(device),
+            device=device_name(device) + (f" × {size}" if (size := learner.team.size) > 1 else ""),
             entities=problem.size.entities,
             relations=problem.size.relations // 2,
             facts=len(problem.record.facts),
             quality=quality | {f"{name}_mrr": mrr for name, (mrr, _) in loop.best.items()},
             curve=loop.curve,
         )
-        manifest = folder.seal(draft, manifest)
-    checkpoint.discard()
-    clock.report("done", 0)
-    return manifest
+        rules = fusing.statistics.rules
+        write_report(draft, manifest, fusing.held_out, rules, problem.vocabulary, labels)
+        return folder.seal(draft, manifest)

@@ -4,17 +4,19 @@ Nothing here depends on the clock, so the step count and the seed reproduce a ru
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.networks.architecture import Architecture
 from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_training.options import TrainOptions
+from kgbrain_training.papers import DENSE_DEGREE, FAN_OUT, PAPERS, Stage
 
-ABLATIONS = ("gate", "relation-update")
+PRESETS = ("fast", *PAPERS)
+TRIPLE_CHANNELS = 8  # a whole-triple decoder pays for each channel on every candidate
 
 
 class GraphSize(NamedTuple):
@@ -39,6 +41,7 @@ class Recipe:
     n3: float
     validate_every: int
     full_steps: int  # a shorter run also spends less on the fuser
+    stages: tuple[Stage, ...] = ()  # a paper's, which then train the network
 
 
 def fast(size: GraphSize, on_gpu: bool) -> Recipe:
@@ -64,9 +67,6 @@ def fast(size: GraphSize, on_gpu: bool) -> Recipe:
     )
 
 
-PRESETS: dict[str, Callable[[GraphSize, bool], Recipe]] = {"fast": fast}
-
-
 def default_minutes(facts: int) -> float:
     return min(max(math.sqrt(facts) / 35, 0.5), 60)
 
@@ -76,22 +76,40 @@ def check_names(options: TrainOptions) -> None:
         ("preset", options.preset, PRESETS),
         ("encoder", options.encoder, ENCODERS),
         ("decoder", options.decoder, DECODERS),
-        *(("ablation", part, ABLATIONS) for part in options.ablate),
     ]
     for kind, name, known in choices:
         if name is not None and name not in known:
             raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(known)}")
+    # A preset's encoder is the same for every graph.
+    encoder = recipe_for(options, GraphSize(1, 2, 1), False).architecture.encoder
+    parts = ENCODERS[encoder].PARTS
+    for part in options.ablate:
+        if part not in parts:
+            choice = f"choose from {', '.join(parts)}" if parts else "it has none"
+            raise InputError(f"the encoder {encoder} has no part {part!r} to ablate: {choice}")
+    if {"cycles", "triangles", "stars"} <= set(options.ablate):
+        raise InputError("without any structure there is no encoder: use --encoder none")
 
 
 def recipe_for(options: TrainOptions, size: GraphSize, on_gpu: bool) -> Recipe:
-    recipe = PRESETS[options.preset](size, on_gpu)
-    shape = recipe.architecture
-    shape = replace(
-        shape,
-        encoder=options.encoder or shape.encoder,
-        decoder=options.decoder or shape.decoder,
-        ablate=options.ablate,
-    )
+    recipe = fast(size, on_gpu)
+    shape = replace(recipe.architecture, decoder=options.decoder or recipe.architecture.decoder)
+    if options.preset in PAPERS:
+        dense = 2 * size.facts / size.entities >= DENSE_DEGREE
+        shape, stages = PAPERS[options.preset](size.facts, dense, options.decoder)
+        recipe = replace(
+            recipe,
+            stages=stages,
+            fan_out=FAN_OUT if dense else FAN_OUT // 2,
+            full_fan_out=FAN_OUT if dense else FAN_OUT // 2,
+            distil=0.0,
+            validate_every=_clamp(2 * size.facts // stages[-1].batch, 100, 5000),
+        )
+    elif issubclass(DECODERS[shape.decoder], TripleDecoder):
+        # It scores too few of a step's candidates to match the bilinear model's belief in all.
+        recipe, shape = replace(recipe, distil=0.0), replace(shape, channels=TRIPLE_CHANNELS)
+    ablate = tuple(sorted(set(options.ablate)))
+    shape = replace(shape, encoder=options.encoder or shape.encoder, ablate=ablate)
     return replace(recipe, architecture=shape)
 
 

@@ -2,14 +2,19 @@
 
 import numpy as np
 import torch
+from torch import Tensor
 
+from kgbrain_model.arrays import Ints
+from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.graph import Graph
 from kgbrain_model.networks.bilinear import rotate
+from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.learner import Learner
 from kgbrain_training.metrics import ranks_among
 from kgbrain_training.models import encode_all
 from kgbrain_training.problem import Problem
 from kgbrain_training.questions import Questions
+from kgbrain_training.triple_scores import shortlist_scores
 
 MOST_FACTS = 2000
 MOST_SCORES = 300_000_000  # facts × entities
@@ -27,9 +32,9 @@ class Validator:
         pairs = zip(
             self.questions.subjects.tolist(), self.questions.relations.tolist(), strict=True
         )
-        self.true = [
-            np.concatenate([problem.graph.answers(*pair), hidden.answers(*pair)]) for pair in pairs
-        ]
+        answers = [(problem.graph.answers(*pair), hidden.answers(*pair)) for pair in pairs]
+        self.known = [known for known, _ in answers]
+        self.true = [np.concatenate(both) for both in answers]
 
     @torch.no_grad()
     def __call__(self, learner: Learner) -> dict[str, float]:
@@ -47,9 +52,24 @@ class Validator:
                 rotate(bilinear.entities[subject], bilinear.relations[relation])
                 @ bilinear.entities.T
             )
-            scores = network.decoder(entities[subject], relations[relation], entities)
+            decoder, asked = network.decoder, (entities[subject], relations[relation])
+            if isinstance(decoder, TripleDecoder):  # it reranks a shortlist, as in serving
+                lists = self._shortlists(batch, cheap)
+                reranked = shortlist_scores(decoder, *asked, entities, lists)
+                below = cheap - cheap.amax(1, keepdim=True) + reranked.amin(1, keepdim=True) - 1
+                scores = below.scatter_(1, lists, reranked)
+            else:
+                scores = decoder(*asked, entities)
             for name, rows in (("network", scores), ("bilinear", cheap)):
                 for at, row in zip(batch, rows.cpu().numpy(), strict=True):
                     ranks = ranks_among(row, self.questions.answers(at), self.true[at])
                     totals[name] += float(np.sum(1 / ranks))
         return {name: total / self.ranked for name, total in totals.items()}
+
+    def _shortlists(self, batch: Ints, scores: Tensor) -> Tensor:
+        """The best entities that are not training answers."""
+        known = [self.known[at] for at in batch]
+        rows = np.repeat(np.arange(len(known)), [len(answers) for answers in known])
+        scores = scores.clone()
+        scores[torch.from_numpy(rows), torch.from_numpy(np.concatenate(known))] = -torch.inf
+        return scores.topk(min(SHORTLIST, scores.shape[1])).indices

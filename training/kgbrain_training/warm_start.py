@@ -9,6 +9,7 @@ from kgbrain_model.networks.fuser import Fuser
 from kgbrain_model.vocabulary import Names
 from kgbrain_training.learner import Learner
 from kgbrain_training.problem import Problem
+from kgbrain_training.schedule import Schedule
 
 BY_ENTITY = ("network.entities", "bilinear.entities")
 BY_RELATION = (
@@ -58,6 +59,8 @@ def warm_start(learner: Learner, fuser: Fuser, problem: Problem, parent: Model) 
             weights.copy_(saved[name])
     learner.average.load_state_dict(learner.models.state_dict())
     learner.head_start = learner.recipe.validate_every
+    stages = learner.recipe.stages  # the parent has been through all but the last
+    learner.follow(Schedule((0,) * len(stages[:-1]), most=stages[-1].steps if stages else None))
 
 
 def _rest(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:

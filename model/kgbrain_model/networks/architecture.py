@@ -12,6 +12,8 @@ class Architecture:
     heads: int = 2
     channels: int = 16
     kernel: int = 3
+    permutations: int = 1
+    attention_dropout: float = 0.0
     input_dropout: float = 0.2
     feature_dropout: float = 0.0
     hidden_dropout: float = 0.2

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from kgbrain_model.networks.architecture import Architecture
 from kgbrain_model.networks.structures import Stars
 
 LEAK = 0.2
@@ -25,11 +26,20 @@ def mean_weights(present: Tensor) -> Tensor:
     return present / present.sum(-1, keepdim=True).clamp(min=1)
 
 
-class TripleAttention(nn.Module):
-    """GI-KBGAT's eqs. 1–3 before the activation, for each head."""
+def merge_heads(heads: Tensor, averaged: bool) -> Tensor:
+    """[heads, centres, out] -> [centres, width]."""
+    return heads.mean(0) if averaged else heads.transpose(0, 1).flatten(1)
 
-    def __init__(self, width: int, out: int, heads: int) -> None:
+
+class TripleAttention(nn.Module):
+    """GI-KBGAT's eqs. 1–3 and LSA-GAT's eqs. 3–6 before the activation, for each head."""
+
+    def __init__(self, shape: Architecture, averaged: bool) -> None:
+        """Heads that are not `averaged` are concatenated, so they share the width."""
         super().__init__()
+        width, heads, self.averaged = shape.width, shape.heads, averaged
+        out = width if averaged else width // heads
+        self.drop = nn.Dropout(shape.attention_dropout)
         self.transform = nn.Parameter(torch.randn(heads, 3 * width, out) / (3 * width) ** 0.5)
         self.attend = nn.Parameter(torch.randn(heads, out, 1) / out**0.5)
 
@@ -42,7 +52,7 @@ class TripleAttention(nn.Module):
             + _pick(of_relation @ relations.T, stars.relation)
         )  # [heads, centres, K]
         logits = functional.leaky_relu(logits.float(), LEAK).masked_fill(~stars.present, -1e4)
-        alpha = logits.softmax(2) * stars.present  # eq. 2
+        alpha = self.drop(logits.softmax(2) * stars.present)  # eq. 2
         summed = [
             alpha.sum(2, keepdim=True) * own,
             weighted_sum(entities, stars.neighbour, alpha),

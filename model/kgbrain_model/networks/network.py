@@ -22,6 +22,7 @@ class Network(nn.Module):
         self.relations = nn.Parameter(torch.randn(relations, shape.width) * shape.scale)
         self.encoder = ENCODERS[shape.encoder](shape)
         self.decoder = DECODERS[shape.decoder](shape)
+        self.hops = shape.layers  # 0 once the tables hold the encoder's output
 
     def encode(self, rows: Tensor | None, structures: Structures) -> tuple[Tensor, Tensor]:
         """`structures` numbers entities by their place in `rows`."""

@@ -21,7 +21,29 @@ class Pairs(NamedTuple):
     present: Tensor
 
 
+class Cycles(NamedTuple):
+    """Two relations from a centre to one neighbour: all [centres, K]."""
+
+    first: Tensor
+    second: Tensor
+    neighbour: Tensor
+    present: Tensor
+
+
+class Triangles(NamedTuple):
+    """A `direct` relation to a neighbour, and the path first, middle, second: all [centres, K]."""
+
+    direct: Tensor
+    first: Tensor
+    middle: Tensor
+    second: Tensor
+    neighbour: Tensor
+    present: Tensor
+
+
 class Structures(NamedTuple):
     centres: Tensor  # [centres]; every row, in order, when the encoder has several layers
     stars: Stars
     pairs: Pairs
+    cycles: Cycles | None = None  # for an encoder with that part
+    triangles: Triangles | None = None

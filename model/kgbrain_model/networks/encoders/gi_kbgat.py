@@ -4,25 +4,21 @@ import torch
 from torch import Tensor, nn
 
 from kgbrain_model.networks.architecture import Architecture
-from kgbrain_model.networks.attention import TripleAttention, mean_weights, weighted_sum
-from kgbrain_model.networks.encoders.base import Encoder
+from kgbrain_model.networks.attention import (
+    TripleAttention,
+    mean_weights,
+    merge_heads,
+    weighted_sum,
+)
+from kgbrain_model.networks.encoders.base import Encoder, identity
 from kgbrain_model.networks.structures import Structures
-
-
-def identity(width: int) -> nn.Linear:
-    layer = nn.Linear(width, width, bias=False)
-    nn.init.eye_(layer.weight)
-    return layer
 
 
 class Layer(nn.Module):
     def __init__(self, shape: Architecture, last: bool) -> None:
         super().__init__()
         width = shape.width
-        self.last = last
-        self.attention = TripleAttention(
-            width, width if last else width // shape.heads, shape.heads
-        )
+        self.attention = TripleAttention(shape, averaged=last)
         self.gate = None if "gate" in shape.ablate else nn.Linear(2 * width, shape.heads)
         self.project = None if "relation-update" in shape.ablate else identity(width)
 
@@ -35,7 +31,7 @@ class Layer(nn.Module):
         if self.gate is not None:
             pooled = weighted_sum(entities, stars.neighbour, mean_weights(stars.present))
             heads = heads * self.gate(torch.cat([own, pooled], dim=1)).sigmoid().T.unsqueeze(2)
-        merged = heads.mean(0) if self.last else heads.transpose(0, 1).flatten(1)
+        merged = merge_heads(heads, self.attention.averaged)
         if self.project is not None:
             share = mean_weights(pairs.present)
             ends = torch.cat([pairs.tail, pairs.head], dim=1)
@@ -59,6 +55,8 @@ class GatedMix(nn.Module):
 
 
 class GiKbgat(Encoder):
+    PARTS = ("gate", "relation-update")
+
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
         self.layers = nn.ModuleList(

@@ -1,0 +1,30 @@
+"""Replays a training step as one CUDA graph."""
+
+from collections.abc import Callable
+
+import torch
+
+EAGER_STEPS = 3  # before the graph is recorded
+
+
+class Replay:
+    """`step` must have fixed shapes and settings, and never wait for the host."""
+
+    def __init__(self, step: Callable[[], None]) -> None:
+        self._step, self._eager_left = step, EAGER_STEPS
+        self._graph: torch.cuda.CUDAGraph | None = None
+
+    def __call__(self) -> None:
+        if self._eager_left:
+            self._eager_left -= 1
+            side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+            side.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(side):
+                self._step()
+            torch.cuda.current_stream().wait_stream(side)
+            return
+        if self._graph is None:
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph):
+                self._step()
+        self._graph.replay()

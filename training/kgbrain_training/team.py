@@ -1,0 +1,97 @@
+"""The processes that `torchrun` starts for one run.
+
+Each takes its own batches, and their gradients are averaged. The leader alone validates, watches
+the clock and writes files, so the machines need share no disk.
+"""
+
+import io
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, distributed, nn
+from torch.nn.parallel import DistributedDataParallel
+
+from kgbrain_model.errors import TrainingError
+
+LONGEST_WAIT = timedelta(hours=2)  # the others wait while the leader counts, fits and writes
+
+
+class Team(NamedTuple):
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def share(self, value: Any = None) -> Any:
+        """The leader's `value`, which holds only tensors and plain data."""
+        if self.size == 1:
+            return value
+        stream = io.BytesIO()
+        torch.save(value, stream)
+        message = torch.frombuffer(stream.getbuffer(), dtype=torch.uint8)
+        length = self.announce(len(message))
+        message = message if self.leads else torch.empty(length, dtype=torch.uint8)
+        _broadcast(message)
+        return torch.load(io.BytesIO(message.numpy().tobytes()), "cpu", weights_only=True)
+
+    def announce(self, number: int = 0) -> int:
+        """The leader's `number`. It travels between CPUs, so no GPU waits for it."""
+        if self.size == 1:
+            return number
+        _broadcast(message := torch.tensor(number))
+        return int(message)
+
+    def synchronised(
+        self, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor]
+    ) -> Callable[[Tensor], Tensor]:
+        """`loss`, whose backward pass now averages the gradients of `weights` over the team."""
+        if self.size == 1:
+            return loss
+        return DistributedDataParallel(_Loss(loss, weights), find_unused_parameters=True)
+
+    def average_gradients(self, tables: Sequence[Tensor]) -> None:
+        """For tables whose gradients may be sparse, which DistributedDataParallel cannot take."""
+        for table in tables if self.size > 1 else ():
+            if table.grad is not None:
+                distributed.all_reduce(table.grad)
+                table.grad.div_(self.size)
+
+
+ALONE = Team()
+
+
+class _Loss(nn.Module):
+    def __init__(self, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor]) -> None:
+        super().__init__()
+        self.loss, self.weights = loss, nn.ParameterList(weights)
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.loss(batch)
+
+
+@contextmanager
+def joined_team(device: torch.device) -> Iterator[Team]:
+    if not (distributed.is_available() and distributed.is_torchelastic_launched()):
+        yield ALONE
+        return
+    if device.type == "cuda":
+        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=LONGEST_WAIT)
+    try:
+        yield Team(distributed.get_rank(), distributed.get_world_size())
+    finally:
+        distributed.destroy_process_group()
+
+
+def _broadcast(tensor: Tensor) -> None:
+    try:
+        distributed.broadcast(tensor, 0)
+    except RuntimeError as error:
+        raise TrainingError(f"another process of this run has stopped: {error}") from None

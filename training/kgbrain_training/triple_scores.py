@@ -1,0 +1,43 @@
+"""What a decoder that scores whole triples can afford: a few candidates for each question."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from kgbrain_model.networks.decoders.base import Decoder, TripleDecoder
+
+UNSCORED = -1e4
+SHARED_CANDIDATES = 32
+QUESTIONS_AT_ONCE = 32
+FEATURES_AT_ONCE = 1 << 21
+
+
+def training_scores(
+    decoder: Decoder, subjects: Tensor, relations: Tensor, candidates: Tensor, targets: Tensor
+) -> Tensor:
+    """[B, C]. Each chunk of questions scores its `targets`, and a sample that stands for the rest."""
+    if not isinstance(decoder, TripleDecoder):
+        scores: Tensor = decoder(subjects, relations, candidates)
+        return scores
+    questions, offered = decoder.of_question(subjects, relations), decoder.of_candidates(candidates)
+    chunks, few = questions.split(QUESTIONS_AT_ONCE), min(SHARED_CANDIDATES, len(candidates))
+    columns = torch.rand(len(chunks), len(candidates), device=targets.device).topk(few).indices
+    shared = offered.index_select(0, columns.flatten()).split(few)
+    sampled = torch.cat([decoder.match(*pair) for pair in zip(chunks, shared, strict=True)])
+    on_target = decoder.match(questions, offered.index_select(0, targets).unsqueeze(1))
+    rows = torch.arange(len(targets), device=targets.device) // QUESTIONS_AT_ONCE
+    return (
+        torch.full((len(targets), len(candidates)), UNSCORED, device=targets.device)
+        .scatter(1, columns[rows], sampled.float() + math.log(len(candidates) / few))
+        .scatter(1, targets.unsqueeze(1), on_target.float())
+    )
+
+
+def shortlist_scores(
+    decoder: TripleDecoder, subjects: Tensor, relations: Tensor, entities: Tensor, lists: Tensor
+) -> Tensor:
+    """[B, S]: the scores of each question's own list of entities."""
+    at_once = max(1, FEATURES_AT_ONCE // (lists.shape[1] * len(decoder.out)))
+    chunks = zip(*(part.split(at_once) for part in (subjects, relations, lists)), strict=True)
+    return torch.cat([decoder.each(one, other, entities[some]) for one, other, some in chunks])
