@@ -17,7 +17,7 @@ def roles_of(brain: Brain, entity: str) -> set[Role]:
 
 
 def roles_of_peers(brain: Brain, entity: str) -> dict[Role, float]:
-    """For each role, the share of some of the entity's peers that have it. One peer is weak proof."""
+    """For each role, the share of its peers that have it, discounted where they are few."""
     peers = _peers(brain, entity)
     counts = Counter(role for peer in peers for role in roles_of(brain, peer))
     return {role: count / (len(peers) + 1) for role, count in counts.items()}

@@ -24,7 +24,7 @@ async def answer_batch(service: Service, items: Iterable[object]) -> AsyncIterat
     for part in _parts(map(_parse, items)):
         revisions = [query.min_revision or 0 for query in part if isinstance(query, Query)]
         await service.reach(max(revisions, default=0))
-        async with service.turn() as brain:
+        async with service.later_turn() as brain:
             results = _answer(brain, part)
         yield separator + orjson.dumps(results)[1:-1]
         separator = b","

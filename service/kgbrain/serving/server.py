@@ -1,5 +1,6 @@
 """Starts and stops all that `kgbrain serve` consists of."""
 
+import gc
 import logging
 import os
 import signal
@@ -39,8 +40,16 @@ def exit_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
 
 
-def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None:
+def prepare_process(settings: ServeSettings) -> None:
     configure_logs(settings.log_level)
+    # A full collection walks every fact, which would be the slowest thing that a request meets.
+    gc.set_threshold(5000, 10, 1000)
+    # An answer gives up the GIL several times; a busy thread must hand it back soon.
+    sys.setswitchinterval(0.0005)
+
+
+def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None:
+    prepare_process(settings)
     exit_on_sigterm()
     with settings.open_store() as store:
         log.info("store opened", extra={"store": store.description})

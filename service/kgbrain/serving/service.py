@@ -76,6 +76,14 @@ class Service:
             finally:
                 self.replica.lock.release()
 
+    @asynccontextmanager
+    async def later_turn(self, min_revision: int | None = None) -> AsyncIterator[Brain]:
+        """A long job's turn, which comes after the requests that arrived during its last one."""
+        await asyncio.sleep(0)  # the loop reads them,
+        await asyncio.sleep(0)  # and they join the queue
+        async with self.turn(min_revision) as brain:
+            yield brain
+
     async def reach(self, revision: int) -> None:
         """Tries to get to `revision`, and to every write that this host has acknowledged."""
         if self.replica.is_behind() or self.keeper.is_outdated or self.revision < revision:

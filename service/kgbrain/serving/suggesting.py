@@ -21,15 +21,15 @@ async def suggest(
         await _survey(service, min_revision)
         questions = service.leads.best(limit + SPARE_LEADS)
     else:
-        async with service.turn(min_revision) as brain:
+        async with service.later_turn(min_revision) as brain:
             questions = questions_about(brain, resolve_entity(brain, entity))[:QUESTIONS_ABOUT_ONE]
     fresh = Leads(guesses_a_question=limit)
     for start in range(0, len(questions), QUESTIONS_A_TURN):
-        async with service.turn() as brain:
+        async with service.later_turn() as brain:
             fresh.consider(brain, questions[start : start + QUESTIONS_A_TURN])
     if entity is None:
         service.leads.update(questions, fresh)
-    async with service.turn() as brain:
+    async with service.later_turn() as brain:
         return Suggestions(fresh.suggestions(brain, limit), brain.model_id, service.revision)
 
 
@@ -38,7 +38,7 @@ async def _survey(service: Service, min_revision: int) -> None:
     survey, lap = service.survey, service.survey.laps
     deadline = time.monotonic() + SURVEY_SECONDS
     while survey.laps == lap and time.monotonic() < deadline:
-        async with service.turn(min_revision) as brain:
+        async with service.later_turn(min_revision) as brain:
             questions: list[Question] = []
             for _ in range(QUESTIONS_A_TURN):
                 if survey.laps == lap and len(questions) < QUESTIONS_A_TURN:

@@ -1,6 +1,5 @@
 """Sets up one process that answers requests."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -11,7 +10,7 @@ import threading
 from fastapi import FastAPI
 
 from kgbrain.api.app import create_app
-from kgbrain.serving.logs import configure_logs
+from kgbrain.serving.server import prepare_process
 from kgbrain.serving.service import Service
 from kgbrain.settings import ServeSettings
 from kgbrain_model.errors import KgbrainError
@@ -23,11 +22,7 @@ log = logging.getLogger(__name__)
 
 def start_worker() -> FastAPI:
     settings = ServeSettings.load()
-    configure_logs(settings.log_level)
-    # A full collection walks every fact, which would be the slowest thing that a request meets.
-    gc.set_threshold(5000, 10, 1000)
-    # An answer gives up the GIL several times; a busy thread must hand it back soon.
-    sys.setswitchinterval(0.0005)
+    prepare_process(settings)
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     try:
