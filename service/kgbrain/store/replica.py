@@ -1,6 +1,5 @@
 """One process's copy of the store: it tails the log, and writes through it."""
 
-import gc
 import hashlib
 import logging
 import threading
@@ -74,7 +73,7 @@ class Replica:
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
-        with self._exchange(), _collector_paused():
+        with self._exchange():
             # Without a rival there is no need to take turns; with one, a long write would starve.
             made = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
             while made is None:
@@ -148,8 +147,7 @@ class Replica:
 
     def _rebuild(self) -> bool:
         knowledge = Knowledge()
-        with _collector_paused():
-            head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), 0)
+        head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), start=0)
         if head is None:
             return False
         knowledge.expire(time.time(), Change())
@@ -237,15 +235,3 @@ class Replica:
             except Exception:
                 logger.exception("could not follow the store")
                 self._stopping.wait(1)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Records hold no cycles, and looking for some would take as long as the work itself."""
-    if was_enabled := gc.isenabled():
-        gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
