@@ -4,8 +4,7 @@ ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/src/constraints.txt \
     PYTHONUNBUFFERED=1 \
     KGBRAIN_DATA_DIR=/data \
-    NUMBA_CACHE_DIR=/var/cache/kgbrain/numba \
-    MPLCONFIGDIR=/var/cache/kgbrain/matplotlib
+    NUMBA_CACHE_DIR=/var/cache/kgbrain/numba
 RUN useradd --uid 10001 --create-home kgbrain \
     && install -d -o kgbrain -g kgbrain /data /var/cache/kgbrain
 COPY pyproject.toml constraints.txt README.md LICENSE /src/

@@ -12,7 +12,8 @@ from kgbrain_model.errors import InputError
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-RERANKED_AT_ONCE = 1024
+# Questions and candidates in one call. Their features then stay in the processor's cache.
+ASKED_AT_ONCE, RERANKED_AT_ONCE = 16, 32
 
 log = logging.getLogger(__name__)
 
@@ -69,19 +70,24 @@ class Scorer:
         """The network's scores for some entities, given one row of `retrieve`."""
         if self._reranker is None or not len(candidates):
             return retrieved[candidates]
-        question = {"subject": np.array([subject]), "relation": np.array([relation])}
-        chunks = np.array_split(candidates, -(-len(candidates) // RERANKED_AT_ONCE))
-        scores = [self._reranker.run(None, question | {"candidates": one})[0][0] for one in chunks]
-        return np.concatenate(scores)
+        return self._rerank(np.array([subject]), np.array([relation]), candidates).ravel()
 
     def score_all(self, subjects: Ints, relations: Ints) -> Floats:
         """[B, entities]: the network alone."""
         scores = self.retrieve(subjects, relations)
         if self._reranker is not None:
             everyone = np.arange(scores.shape[1])
-            for subject, relation, row in zip(subjects, relations, scores, strict=True):
-                row[:] = self.rescore(subject, relation, everyone, row)
+            for at in range(0, len(scores), ASKED_AT_ONCE):
+                some = slice(at, at + ASKED_AT_ONCE)
+                scores[some] = self._rerank(subjects[some], relations[some], everyone)
         return scores
+
+    def _rerank(self, subjects: Ints, relations: Ints, candidates: Ints) -> Floats:
+        assert self._reranker is not None
+        questions = {"subject": subjects, "relation": relations}
+        chunks = np.split(candidates, range(RERANKED_AT_ONCE, len(candidates), RERANKED_AT_ONCE))
+        scores = [self._reranker.run(None, questions | {"candidates": one})[0] for one in chunks]
+        return np.concatenate(scores, axis=1)
 
 
 class Fuser:

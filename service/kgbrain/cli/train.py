@@ -1,5 +1,6 @@
 """`kgbrain train`."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -54,6 +55,8 @@ def train(
     except KeyboardInterrupt:
         typer.echo("Interrupted. The same command with --resume continues.", err=True)
         raise typer.Exit(130) from None
+    if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
+        return
     mrr = manifest.quality.get("valid_mrr")
     quality = "too few facts to hold any out" if mrr is None else f"held-out MRR {mrr:.3f}"
     typer.echo(
