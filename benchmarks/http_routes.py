@@ -24,11 +24,11 @@ from urllib.parse import urlencode
 
 import orjson
 from fastapi import FastAPI
-from tests.service.processes import Service, free_port, wait_until
 
 from kgbrain_model.facts import Triple
 from kgbrain_model.folder import load_model
 from kgbrain_training.readers import read_split
+from tests.service.processes import Service, free_port, wait_until
 
 SAMPLE = 1000
 

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from itertools import count
 
 import pytest
+
 from tests.service.server import Server
 
 

@@ -1,6 +1,7 @@
 """Who is served."""
 
 import pytest
+
 from tests.service.processes import run_kgbrain
 from tests.service.server import as_object, problem
 

@@ -11,11 +11,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+
+from kgbrain.demo import DEMO_DATA
 from tests.service.pages import ROOT, run_block, shell_blocks
 from tests.service.processes import Kgbrain, RedisServer, environment, run_kgbrain, wait_until
 from tests.service.server import Server
-
-from kgbrain.demo import DEMO_DATA
 
 needs_compose = pytest.mark.skipif(
     not shutil.which("docker-compose"), reason="docker-compose is not on PATH"

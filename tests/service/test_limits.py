@@ -10,6 +10,7 @@ from http.client import HTTPConnection
 from pathlib import Path
 
 import pytest
+
 from tests.service.processes import wait_until
 from tests.service.server import Server, as_object, problem
 

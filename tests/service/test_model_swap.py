@@ -5,11 +5,11 @@ import shutil
 import signal
 
 import pytest
-from tests.service.processes import run_kgbrain, wait_until
-from tests.service.server import entities, problem, under_load
 
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
+from tests.service.processes import run_kgbrain, wait_until
+from tests.service.server import entities, problem, under_load
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import json
 from itertools import pairwise
 
 import pytest
+
 from tests.service.processes import run_kgbrain
 from tests.service.server import as_object, entities, problem
 

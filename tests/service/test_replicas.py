@@ -1,6 +1,7 @@
 """Two services on one Redis."""
 
 import pytest
+
 from tests.service.processes import RedisServer, wait_until
 from tests.service.server import as_object, problem
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
 from tests.service.processes import Kgbrain, free_port, wait_until
 from tests.service.server import is_running
 
@@ -88,6 +89,15 @@ def test_a_retrain_worker_is_restarted_and_does_not_outlive_a_killed_service(ser
     server.process.kill()
     wait_until(lambda: not is_running(workers()[1]))
     assert logged(server, "retrain worker ended", "exit_code") == [-signal.SIGKILL]
+
+
+def test_without_torch_the_service_says_why_it_cannot_retrain(serve, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['torch'] = None")
+    server = serve(retrain=True, env={"PYTHONPATH": str(tmp_path)})
+    assert "needs torch" in server.output()
+    server.tell(*[(f"cup{number}", "made_of", f"clay{number % 3}") for number in range(50)])
+    server.post("/retrain")
+    wait_until(lambda: "torch" in str(server.get("/retrain")["last"]))
 
 
 def test_the_demo_prints_a_request_that_gets_an_inferred_answer(tmp_path):

@@ -17,7 +17,7 @@ SIMILAR = 60  # of 100
 
 _IRI = re.compile(r"[A-Za-z][\w+.-]*:(?:\S*[#/:])?([^\s#/:]+)")
 # Spaces, underscores and hyphens, except where they tell numbers apart: "1 2", "1-2", "-5".
-_SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|[\s_]+(?![\d\s_])|(?<=[^\W\d])-|(?<=\d)-(?=\D)")
+_SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|(?<=\d)[\s_]++(?!\d)|(?<=[^\W\d])-|(?<=\d)-(?=\D)")
 
 
 def fold(name: str) -> str:

@@ -5,11 +5,13 @@ import logging
 import os
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
+from uvicorn.supervisors import Multiprocess
 
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.logs import configure_logs
@@ -20,7 +22,7 @@ from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
 SHUTDOWN_SECONDS = 20  # for the requests in progress
-HUNG_WORKER_SECONDS = 60  # before a silent worker is replaced
+HUNG_WORKER_SECONDS = 15  # before a silent worker is replaced
 IDLE_CONNECTION_SECONDS = 75  # longer than clients and proxies keep one, so that they close first
 
 log = logging.getLogger(__name__)
@@ -62,23 +64,36 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
         if retrain:
             try:
                 require_training()
-                helpers.enter_context(supervised_retraining())
-            except TrainingError as error:
-                log.warning("this service will not retrain: %s", error)
-        uvicorn.run(
-            "kgbrain.serving.worker:start_worker",
-            factory=True,
-            host=settings.host,
-            port=settings.port,
-            workers=settings.workers,
-            http=BoundedHeadProtocol,
-            ws="none",
-            lifespan="on",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=IDLE_CONNECTION_SECONDS,
-            timeout_worker_healthcheck=HUNG_WORKER_SECONDS,
-            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-        )
+            except TrainingError as error:  # the worker still runs, to say so at GET /retrain
+                log.warning("retraining will fail: %s", error)
+            helpers.enter_context(supervised_retraining())
+        _listen(settings)
+
+
+def _listen(settings: ServeSettings) -> None:
+    config = uvicorn.Config(
+        "kgbrain.serving.worker:start_worker",
+        factory=True,
+        host=settings.host,
+        port=settings.port,
+        workers=settings.workers,
+        http=BoundedHeadProtocol,
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=IDLE_CONNECTION_SECONDS,
+        timeout_worker_healthcheck=HUNG_WORKER_SECONDS,
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
+    if settings.workers == 1:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run()
+        return
+    # `uvicorn.run` would do this too, but exit with 0 when the workers cannot start.
+    workers = Multiprocess(config, [config.bind_socket()])
+    workers.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in workers.processes):
+        sys.exit(STARTUP_FAILURE)

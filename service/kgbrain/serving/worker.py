@@ -8,14 +8,13 @@ import sys
 import threading
 
 from fastapi import FastAPI
+from uvicorn.config import STARTUP_FAILURE
 
 from kgbrain.api.app import create_app
 from kgbrain.serving.server import prepare_process
 from kgbrain.serving.service import Service
 from kgbrain.settings import ServeSettings
 from kgbrain_model.errors import KgbrainError
-
-STARTUP_FAILURE = 3  # uvicorn does not restart a worker that exits with this
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ def start_worker() -> FastAPI:
         service = Service(settings.open_store(), settings)
     except KgbrainError as error:
         log.error("cannot start", extra={"cause": str(error)})
-        sys.exit(STARTUP_FAILURE)
+        sys.exit(STARTUP_FAILURE)  # which uvicorn does not retry
     log.info("serving", extra={"url": settings.url, "revision": service.revision})
     return create_app(service)
 
