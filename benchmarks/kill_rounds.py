@@ -17,10 +17,10 @@ from typing import NamedTuple
 
 import httpx
 import typer
-from tests.service.processes import RedisServer, Service, wait_until
 
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
+from tests.service.processes import RedisServer, Service, wait_until
 
 BATCH = 20
 WRITERS = 3

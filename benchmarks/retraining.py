@@ -6,8 +6,6 @@ import random
 from pathlib import Path
 from typing import Any
 
-from tests.service.processes import run_kgbrain
-
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
@@ -15,6 +13,7 @@ from kgbrain_model.folder import load_model
 from kgbrain_model.predictor import Predictor
 from kgbrain_training.evaluation import filtered_ranks
 from kgbrain_training.readers import read_split
+from tests.service.processes import run_kgbrain
 
 
 class Benchmark:

@@ -14,10 +14,10 @@ from pathlib import Path
 import httpx
 import numpy as np
 import typer
-from benchmarks.retraining import Benchmark
-from tests.service.processes import Service, wait_until
 
+from benchmarks.retraining import Benchmark
 from kgbrain_model.facts import Triple
+from tests.service.processes import Service, wait_until
 
 BATCH = 1000
 

@@ -9,8 +9,8 @@ import tempfile
 from pathlib import Path
 
 import typer
-from benchmarks.retraining import Benchmark
 
+from benchmarks.retraining import Benchmark
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write

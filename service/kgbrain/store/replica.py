@@ -87,12 +87,6 @@ class Replica:
                 self._purge_if_due()
         return receipt
 
-    def purge(self, before: float) -> None:
-        """Delete the tombstones and expired sightings that are older than a Unix time."""
-        with self._exchange():
-            self._read_to_head()
-            self._purge(before)
-
     def _attempt(self, write: Write) -> tuple[Receipt, list[Record], Head] | None:
         """None if another writer came between reading and committing."""
         self._read_to_head()
@@ -204,6 +198,7 @@ class Replica:
             self._purge(time.time() - grace)
 
     def _purge(self, before: float) -> None:
+        """Delete the tombstones and expired sightings that are older than a Unix time."""
         with self.lock:
             graves = self.knowledge.graves_before(before, PURGE_RECORDS)
         if not graves:

@@ -1,7 +1,6 @@
 """What becomes of a candidate that the judge has accepted. Copies stand in for training."""
 
 import pytest
-from tests.service.retrain.copies import renamed_copy, truncate
 
 from kgbrain.retrain.candidate import Report
 from kgbrain.retrain.control import LEASE_SECONDS, RunResult, read_control, update_control
@@ -11,6 +10,7 @@ from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.registry import version_of
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.folder import read_manifest
+from tests.service.retrain.copies import renamed_copy, truncate
 
 
 @pytest.fixture

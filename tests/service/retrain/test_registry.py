@@ -1,15 +1,15 @@
 import json
 
 import pytest
-from tests.service.processes import run_kgbrain
-from tests.service.retrain.copies import renamed_copy, truncate
-from tests.service.store.writing import write
 
 from kgbrain.retrain.registry import Registry, UnknownModelError
 from kgbrain.retrain.status import retrain_status
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError
 from kgbrain_model.folder import load_model
+from tests.service.processes import run_kgbrain
+from tests.service.retrain.copies import renamed_copy, truncate
+from tests.service.store.writing import write
 
 
 def test_a_model_seeds_an_empty_store_and_leaves_nothing_to_learn(registry, store, household_model):

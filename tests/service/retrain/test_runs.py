@@ -9,16 +9,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-from tests.service.processes import (
-    KGBRAIN,
-    Kgbrain,
-    RedisServer,
-    Service,
-    environment,
-    run_kgbrain,
-    wait_until,
-)
-from tests.service.store.writing import write
 
 from kgbrain.demo import DEMO_DATA
 from kgbrain.retrain.control import read_control
@@ -29,6 +19,16 @@ from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
 from kgbrain_training.readers import read_split
+from tests.service.processes import (
+    KGBRAIN,
+    Kgbrain,
+    RedisServer,
+    Service,
+    environment,
+    run_kgbrain,
+    wait_until,
+)
+from tests.service.store.writing import write
 
 QUICK = {"KGBRAIN_STEPS": "20"}
 PATIENCE = 240

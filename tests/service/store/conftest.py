@@ -1,10 +1,10 @@
 from functools import partial
 
 import pytest
-from tests.service.processes import RedisServer
 
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
+from tests.service.processes import RedisServer
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,12 @@
 import httpx
 import pytest
-from benchmarks.kill_rounds import kill_rounds
-from tests.service.processes import RedisServer, Service, wait_until
-from tests.service.store.writing import tails, write
 
+from benchmarks.kill_rounds import kill_rounds
 from kgbrain.store import open_store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
+from tests.service.processes import RedisServer, Service, wait_until
+from tests.service.store.writing import tails, write
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "redis"])

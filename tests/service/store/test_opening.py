@@ -5,8 +5,6 @@ from pathlib import Path
 
 import orjson
 import pytest
-from tests.service.processes import RedisServer, run_kgbrain
-from tests.service.store.writing import write
 
 from kgbrain.retrain.control import read_control
 from kgbrain.store import open_store
@@ -14,6 +12,8 @@ from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
+from tests.service.processes import RedisServer, run_kgbrain
+from tests.service.store.writing import write
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -9,13 +9,13 @@ from types import SimpleNamespace
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
-from tests.service.store.writing import stored_records
 
 from kgbrain.store import log, open_store
 from kgbrain.store import replica as replication
 from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
 from kgbrain_model.facts import Question, Statement
+from tests.service.store.writing import purge, stored_records
 
 ENTITIES, RELATIONS = "abc", "rs"
 triples = st.tuples(st.sampled_from("ab"), st.sampled_from(RELATIONS), st.sampled_from(ENTITIES))
@@ -109,7 +109,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(side=sides)
     def purge(self, side):
-        self.replicas[side].purge(math.inf)
+        purge(self.replicas[side])
         assert len(stored_records(self.store)) == len(self.reference.statements())
 
     @invariant()

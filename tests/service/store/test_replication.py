@@ -1,4 +1,3 @@
-import math
 import subprocess
 import sys
 import time
@@ -6,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
 
 import pytest
-from tests.service.processes import run_kgbrain, wait_until
-from tests.service.store.writing import fact, stored_records, tails, write
 
 from kgbrain.store import log
 from kgbrain.store import replica as replication
@@ -16,6 +13,8 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
 from kgbrain.store.rules import Write
 from kgbrain_model.facts import Label
+from tests.service.processes import run_kgbrain, wait_until
+from tests.service.store.writing import fact, purge, stored_records, tails, write
 
 
 def test_repeats_do_not_grow_the_store(replica, store):
@@ -46,7 +45,7 @@ def test_a_reader_behind_a_purge_starts_over(replica, store):
     lagging, changes = Replica(store), []
     lagging.listener = changes.append
     write(replica, "replace", "mug in kitchen")
-    replica.purge(math.inf)
+    purge(replica)
     lagging.catch_up()
     assert tails(lagging, "mug", "in") == ["kitchen"]
     assert [change.rebuilt for change in changes] == [True]
@@ -61,7 +60,7 @@ def test_a_purge_during_a_first_read_does_not_revive_a_fact(replica, store, monk
         page = read(after)
         monkeypatch.setattr(store, "read", read)
         write(replica, "retract", "mug in hall")
-        replica.purge(math.inf)
+        purge(replica)
         return page
 
     monkeypatch.setattr(store, "read", read_then_lose_the_fact)

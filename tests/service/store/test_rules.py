@@ -1,8 +1,6 @@
 import math
 
 import pytest
-from tests.service.processes import wait_until
-from tests.service.store.writing import fact, tails, write
 
 from kgbrain.store import log
 from kgbrain.store.errors import UnknownNameError
@@ -10,6 +8,8 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question
+from tests.service.processes import wait_until
+from tests.service.store.writing import fact, tails, write
 
 
 def test_a_receipt_lists_only_new_names(replica):

@@ -3,8 +3,6 @@ import zipfile
 
 import orjson
 import pytest
-from tests.service.processes import run_kgbrain
-from tests.service.store.writing import tails, write
 
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
@@ -12,6 +10,8 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
 from kgbrain_model.facts import Label
 from kgbrain_model.folder import load_model
+from tests.service.processes import run_kgbrain
+from tests.service.store.writing import tails, write
 
 
 def tell_one_of_everything(replica):

@@ -1,5 +1,6 @@
 """Short ways to write and read, with a fact spelt "head relation tail"."""
 
+import math
 import time
 
 from kgbrain.store.rules import Write
@@ -24,3 +25,9 @@ def stored_records(store):
     while page := store.read(records[-1][0] if records else 0).records:
         records += page
     return records
+
+
+def purge(replica):
+    """At once, without the time of grace."""
+    replica.catch_up()
+    replica._purge(math.inf)
