@@ -1,7 +1,7 @@
 """Takes training steps, and keeps a running average of the weights.
 
-In the fast recipe the rate is constant and the average does the work of a decaying schedule. So a run is good
-whenever the clock stops it, and step n is the same whatever the budget was.
+In the fast recipe the rate is constant and the average does the work of a decaying schedule. So
+a run is good whenever the clock stops it, and step n is the same whatever the budget was.
 """
 
 import copy
@@ -162,7 +162,9 @@ class Learner:
         if self._loss_of is None:  # at the first step, when the whole team is there
             tables = set(self._entity_tables)
             shared = [weights for weights in self.models.parameters() if weights not in tables]
-            self._loss_of = self.team.synchronised(lambda facts: self.objective(facts), shared)
+            self._loss_of = self.team.synchronised(
+                lambda facts: self.objective(facts), shared, some_idle=bool(self.schedule.opening)
+            )
         mixed = has_fast_bfloat16(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
             loss = self._loss_of(self._batch)

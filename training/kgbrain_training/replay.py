@@ -1,5 +1,6 @@
 """Replays a training step as one CUDA graph."""
 
+import gc
 from collections.abc import Callable
 
 import torch
@@ -24,6 +25,7 @@ class Replay:
             torch.cuda.current_stream().wait_stream(side)
             return
         if self._graph is None:
+            gc.collect()  # freeing an earlier graph in mid-recording would spoil this one
             self._graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(self._graph):
                 self._step()

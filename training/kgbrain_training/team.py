@@ -4,11 +4,13 @@ Each takes its own batches, and their gradients are averaged. The leader alone v
 the clock and writes files, so the machines need share no disk.
 """
 
+import gc
 import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import torch
@@ -48,12 +50,12 @@ class Team(NamedTuple):
         return int(message)
 
     def synchronised(
-        self, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor]
+        self, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor], some_idle: bool
     ) -> Callable[[Tensor], Tensor]:
         """`loss`, whose backward pass now averages the gradients of `weights` over the team."""
         if self.size == 1:
             return loss
-        return DistributedDataParallel(_Loss(loss, weights), find_unused_parameters=True)
+        return DistributedDataParallel(_Loss(loss, weights), find_unused_parameters=some_idle)
 
     def average_gradients(self, tables: Sequence[Tensor]) -> None:
         """For tables whose gradients may be sparse, which DistributedDataParallel cannot take."""
@@ -83,10 +85,14 @@ def joined_team(device: torch.device) -> Iterator[Team]:
     if device.type == "cuda":
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    # A group must be freed before Python exits, or its threads can abort the process. This module
+    # keeps any group that exists when it is first imported, which an optimiser does later.
+    import_module("torch.distributed.nn")
     distributed.init_process_group(backend, timeout=LONGEST_WAIT)
     try:
         yield Team(distributed.get_rank(), distributed.get_world_size())
     finally:
+        gc.collect()  # DistributedDataParallel holds the group too
         distributed.destroy_process_group()
 
 

@@ -16,7 +16,7 @@ FEATURES_AT_ONCE = 1 << 21
 def training_scores(
     decoder: Decoder, subjects: Tensor, relations: Tensor, candidates: Tensor, targets: Tensor
 ) -> Tensor:
-    """[B, C]. Each chunk of questions scores its `targets`, and a sample that stands for the rest."""
+    """[B, C]. A chunk of questions scores its `targets`, and a sample standing for the rest."""
     if not isinstance(decoder, TripleDecoder):
         scores: Tensor = decoder(subjects, relations, candidates)
         return scores

@@ -65,7 +65,8 @@ class Layer(nn.Module):
             composed = _rows(relations, cycles.first) + _rows(relations, cycles.second)  # eq. 10
             return _as_edges(composed, cycles.neighbour, cycles.present)
         triangles = structures.triangles
-        assert triangles is not None and self.path is not None
+        assert triangles is not None
+        assert self.path is not None
         path = self.path.read(entities, relations, triangles)
         composed = _rows(relations, triangles.direct) + path  # eq. 13
         return _as_edges(composed, triangles.neighbour, triangles.present)

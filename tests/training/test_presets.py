@@ -1,0 +1,199 @@
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from torch.nn import functional
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from kgbrain_model.folder import SCORER, WEIGHTS
+from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_training import models, papers
+from kgbrain_training.data import TrainingData
+from kgbrain_training.learner import Learner
+from kgbrain_training.options import TrainOptions
+from kgbrain_training.pipeline import train
+from kgbrain_training.problem import pose
+from kgbrain_training.recipe import GraphSize, recipe_for
+from kgbrain_training.schedule import Schedule
+from tests.graphs import homes
+
+FACTS = homes(objects=30)
+STAGES = papers.gi_kbgat(270_000, True, None).stages
+# Between them, these have every loss.
+NETWORKS = [("lsa-gat-paper", None), ("gi-kbgat-paper", None), ("gi-kbgat-paper", "convkb")]
+
+
+@pytest.fixture
+def narrow(monkeypatch):
+    """The presets with small networks and batches, and all else as it is."""
+    for name, preset in papers.PAPERS.items():
+
+        def small(*graph, preset=preset):
+            shape, stages = preset(*graph)
+            stages = tuple(replace(stage, batch=min(stage.batch, 32)) for stage in stages)
+            return papers.Paper(replace(shape, width=16, channels=4), stages)
+
+        monkeypatch.setitem(papers.PAPERS, name, small)
+
+
+def learner_for(data, preset, decoder=None, opening=(2, 2)):
+    torch.manual_seed(0)
+    problem = pose(data, None)
+    recipe = recipe_for(TrainOptions(preset=preset, decoder=decoder), problem.size, False)
+    learner = Learner(problem, recipe, 0, torch.device("cpu"))
+    learner.follow(Schedule(opening[: len(recipe.stages[1:])]))
+    return learner
+
+
+def weights_after(learner, steps):
+    for _ in range(steps):
+        learner.step()
+    return {name: tensor.clone() for name, tensor in learner.models.named_parameters()}
+
+
+def run(out, on_progress=None, warm_start=None, **options):
+    chosen = TrainOptions(device="cpu", **options)
+    return train(TrainingData(FACTS), out, chosen, on_progress=on_progress, warm_start=warm_start)
+
+
+def learned(manifest):
+    return [manifest.checksums[name] for name in (WEIGHTS, SCORER)]
+
+
+def test_the_mean_degree_chooses_between_a_papers_two_settings():
+    def settings(size):
+        recipe = recipe_for(TrainOptions(preset="lsa-gat-paper"), size, False)
+        return recipe.architecture.width, recipe.stages[0].rate, recipe.stages[0].margin
+
+    assert settings(GraphSize(14_000, 474, 270_000)) == (100, 1e-3, 1)
+    assert settings(GraphSize(40_000, 22, 87_000)) == (50, 5e-4, 5)
+
+
+@pytest.mark.parametrize("seconds", [0, 1, 30, 600, 5000, 1e9])
+def test_any_step_count_that_a_timed_run_may_reach_gives_its_schedule(seconds):
+    timed = Schedule.within(STAGES, [0.01, 1.0, 0.05], lambda _: seconds)
+    for steps in (timed.least, (timed.least + timed.most) // 2, timed.most):
+        assert Schedule.of(STAGES, steps) == timed
+    assert sum(timed.opening) < timed.least
+    assert seconds < 1 or timed.opening[1] <= seconds
+    assert seconds < 1e9 or timed.opening == (3000, 3000)
+
+
+@pytest.mark.usefixtures("narrow")
+def test_each_of_the_two_steps_trains_its_own_part_after_the_transe_start():
+    learner = learner_for(TrainingData(FACTS), "gi-kbgat-paper")
+    before, changed = weights_after(learner, 0), []
+    for _ in range(3):
+        after = weights_after(learner, 2)
+        names = [name for name in after if not after[name].equal(before[name])]
+        changed.append({".".join(name.split(".")[:2]) for name in names})
+        before = after
+    tables = {f"{a}.{b}" for a in ("network", "bilinear") for b in ("entities", "relations")}
+    assert changed == [tables, tables | {"network.encoder"}, tables | {"network.decoder"}]
+
+
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize(("preset", "decoder"), NETWORKS)
+def test_validation_facts_do_not_change_the_steps(preset, decoder):
+    known, valid = FACTS[:-20], [(head, "found_in", "room1") for head, _, _ in FACTS[20:90]]
+    one, other = (
+        weights_after(learner_for(TrainingData(known, valid=part), preset, decoder), 6)
+        for part in (valid[:30], valid[30:])
+    )
+    torch.testing.assert_close(one, other, rtol=0, atol=0)
+
+
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize(("preset", "decoder"), NETWORKS)
+def test_denied_facts_train_as_negatives(preset, decoder):
+    tempting = [fact for fact in FACTS if fact[1] == "found_in"][::3]
+    known = [fact for fact in FACTS if fact not in tempting]
+    denied = TrainingData(known, denied=tempting)
+    subject, relation, answer = torch.from_numpy(pose(denied, None).denied).T
+
+    def belief(data):
+        learner = learner_for(data, preset, decoder)
+        weights_after(learner, 80)
+        network = learner.models.network.eval()
+        entities, turns = learner.objective._tables(torch.empty(0, dtype=torch.long))
+        scores = network.decoder(entities[subject], turns[relation], entities)
+        return -functional.cross_entropy(scores, answer)
+
+    assert belief(denied) < belief(TrainingData(known))
+
+
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize("preset", papers.PAPERS)
+def test_a_timed_run_is_reproduced_by_its_steps_even_across_a_ctrl_c(preset, tmp_path, caplog):
+    def interrupt(progress):
+        if progress.stage == "network":
+            os.kill(os.getpid(), signal.SIGINT)
+
+    timed = run(tmp_path / "timed", preset=preset, minutes=0.12)
+    if "cannot repeat" in caplog.text:
+        pytest.skip("the machine slowed down after the stages were planned")
+    with pytest.raises(KeyboardInterrupt):
+        run(tmp_path / "again", interrupt, preset=preset, steps=timed.steps)
+    again = run(tmp_path / "again", preset=preset, steps=timed.steps, resume=True)
+    assert learned(again) == learned(timed)
+
+
+@pytest.mark.usefixtures("narrow")
+def test_a_warm_start_goes_straight_to_the_second_step(tmp_path):
+    parent = run(tmp_path / "parent", preset="gi-kbgat-paper", steps=100)
+    child = run(tmp_path / "child", None, tmp_path / "parent", preset="gi-kbgat-paper", steps=1)
+    assert child.parent == parent.id
+    before, after = (load_file(tmp_path / name / WEIGHTS) for name in ("parent", "child"))
+    for name in (name for name in before if name.startswith("network.e")):
+        moved = (after[name] - before[name]).abs().max()
+        assert moved == 0 if "encoder" in name else 0 < moved < 0.01
+
+
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize("stop", [1, 4, 12])
+def test_a_restored_learner_goes_on_as_it_would_have_in_any_stage(stop):
+    unbroken, broken, restored = (
+        learner_for(TrainingData(FACTS), "gi-kbgat-paper", opening=(2, 8)) for _ in range(3)
+    )
+    torch.manual_seed(1)
+    expected = weights_after(unbroken, 15)
+    torch.manual_seed(1)
+    weights_after(broken, stop)
+    restored.restore(broken.state())
+    torch.testing.assert_close(weights_after(restored, 15 - stop), expected, rtol=0, atol=0)
+
+
+class Operations(TorchDispatchMode):
+    """Notes those that would make a GPU wait for the host."""
+
+    WAITING = frozenset({torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape})
+
+    def __init__(self):
+        super().__init__()
+        self.waiting = set()
+
+    def __torch_dispatch__(self, operation, _, arguments=(), settings=None):
+        by_numbers = operation is torch.ops.aten.index.Tensor and all(
+            index is None or index.dtype == torch.long for index in arguments[1]
+        )
+        if self.WAITING.intersection(operation.tags) and not by_numbers:
+            self.waiting.add(operation)
+        return operation(*arguments, **settings or {})
+
+
+@pytest.mark.usefixtures("narrow")
+@pytest.mark.parametrize("preset", ["fast", *papers.PAPERS])
+@pytest.mark.parametrize("decoder", DECODERS)
+def test_a_loss_needs_no_values_on_the_host(preset, decoder, monkeypatch):
+    monkeypatch.setattr(models, "compact", lambda structures: (None, structures))  # as on a GPU
+    problem = pose(TrainingData(FACTS, denied=[("thing1", "found_in", "box1")]), None)
+    options = TrainOptions(preset=preset, encoder="lsa-gat", decoder=decoder)
+    learner = Learner(problem, recipe_for(options, problem.size, False), 0, torch.device("cpu"))
+    for opening in [(1, 1), (0, 1), (0, 0)] if preset == "gi-kbgat-paper" else [()]:
+        learner.follow(Schedule(opening))
+        with Operations() as operations:
+            learner.objective(torch.arange(learner.recipe.batch)).backward()
+        assert not operations.waiting
