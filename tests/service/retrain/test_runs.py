@@ -162,11 +162,11 @@ def test_two_workers_share_the_work_and_outlive_a_dead_training_process(registry
         request_retrain(store)
         wait_until(lambda: stage_of(store) == "loading torch", PATIENCE)
         assert retrain(store)["outcome"] == "busy"
+        write(Replica(store), "retract", "mug7 made_of ceramic")  # so the retry is quick
         (busy,) = [worker for worker in (one, two) if children_of(worker.process)]
         os.kill(children_of(busy.process)[-1], signal.SIGKILL)
         assert "died" in wait_until(lambda: retrain_status(store).last).reason
 
-        write(Replica(store), "retract", "mug7 made_of ceramic")
         wait_until(lambda: "unchanged" in retrain_status(store).outcomes, PATIENCE)
         assert run_kgbrain("retrain", "--health", *options).returncode == 0
         assert "libtorch" not in Path(f"/proc/{busy.process.pid}/maps").read_text()
