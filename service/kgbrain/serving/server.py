@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,6 +19,7 @@ from kgbrain.serving.logs import configure_logs
 from kgbrain.serving.protocol import BoundedHeadProtocol
 from kgbrain.serving.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
+from kgbrain.store.replica import Replica
 from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
@@ -53,26 +55,47 @@ def prepare_process(settings: ServeSettings) -> None:
 def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None:
     prepare_process(settings)
     exit_on_sigterm()
-    with settings.open_store() as store:
+    with settings.open_store() as store, ExitStack() as helpers:
         log.info("store opened", extra={"store": store.description})
+        replica = Replica(store) if settings.workers == 1 else None
         if model is not None:
-            Registry(store).adopt(model)
-    with ExitStack() as helpers:
-        if settings.workers > 1:
-            counts = helpers.enter_context(TemporaryDirectory(prefix="kgbrain-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+            Registry(store).adopt(model, replica)
         if retrain:
             try:
                 require_training()
             except TrainingError as error:  # the worker still runs, to say so at GET /retrain
                 log.warning("retraining will fail: %s", error)
             helpers.enter_context(supervised_retraining())
-        _listen(settings)
+        if replica is None:
+            _answer_in_workers(settings)
+        else:
+            _answer_here(replica, settings)
 
 
-def _listen(settings: ServeSettings) -> None:
-    config = uvicorn.Config(
-        "kgbrain.serving.worker:start_worker",
+def _answer_here(replica: Replica, settings: ServeSettings) -> None:
+    # Imported late: a process that only starts workers has no use for them.
+    from kgbrain.api.app import create_app
+    from kgbrain.serving.service import Service
+
+    config = _uvicorn_config(lambda: create_app(Service(replica, settings)), settings)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run()
+
+
+def _answer_in_workers(settings: ServeSettings) -> None:
+    """`uvicorn.run` would do this too, but exit with 0 when the workers cannot start."""
+    with TemporaryDirectory(prefix="kgbrain-metrics-") as counts:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
+        config = _uvicorn_config("kgbrain.serving.worker:start_worker", settings)
+        workers = Multiprocess(config, [config.bind_socket()])
+        workers.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in workers.processes):
+        sys.exit(STARTUP_FAILURE)
+
+
+def _uvicorn_config(factory: Callable[[], object] | str, settings: ServeSettings) -> uvicorn.Config:
+    return uvicorn.Config(
+        factory,
         factory=True,
         host=settings.host,
         port=settings.port,
@@ -88,12 +111,3 @@ def _listen(settings: ServeSettings) -> None:
         timeout_worker_healthcheck=HUNG_WORKER_SECONDS,
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    if settings.workers == 1:
-        with suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run()
-        return
-    # `uvicorn.run` would do this too, but exit with 0 when the workers cannot start.
-    workers = Multiprocess(config, [config.bind_socket()])
-    workers.run()
-    if any(worker.exitcode == STARTUP_FAILURE for worker in workers.processes):
-        sys.exit(STARTUP_FAILURE)

@@ -1,6 +1,7 @@
 """The state of one serving process, and how the event loop shares it with the store's threads."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -12,7 +13,6 @@ from kgbrain.answering.suggestions import Leads, Survey
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.keeper import Keeper
 from kgbrain.settings import ServeSettings
-from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
 from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Mode, Receipt, Write
@@ -20,6 +20,8 @@ from kgbrain_model.errors import KgbrainError
 from kgbrain_model.facts import Label, Statement
 
 LOCK_WAIT_SECONDS = 0.005  # the longest that the event loop blocks on another thread
+
+log = logging.getLogger(__name__)
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -35,10 +37,9 @@ def require_revision(brain: Brain, revision: int | None) -> None:
 
 
 class Service:
-    def __init__(self, store: Store, settings: ServeSettings) -> None:
-        self.store, self.settings = store, settings
-        self.replica = Replica(store)
-        self.registry = Registry(store)
+    def __init__(self, replica: Replica, settings: ServeSettings) -> None:
+        self.replica, self.store, self.settings = replica, replica.store, settings
+        self.registry = Registry(self.store)
         self.keeper = Keeper(self.replica, self.registry, settings)
         self.survey, self.leads = Survey(), Leads(guesses_a_question=1)
         self.importing = asyncio.Lock()  # one parsed file in memory at a time
@@ -49,12 +50,12 @@ class Service:
     def start(self) -> None:
         self.replica.start()
         self.keeper.start()
+        log.info("serving", extra={"url": self.settings.url, "revision": self.revision})
 
     def stop(self) -> None:
         self.keeper.stop()
         self._writer.shutdown(cancel_futures=True)
         self.replica.stop()
-        self.store.close()
 
     @asynccontextmanager
     async def turn(self, min_revision: int | None = None) -> AsyncIterator[Brain]:

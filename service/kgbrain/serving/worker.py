@@ -1,4 +1,4 @@
-"""Sets up one process that answers requests."""
+"""Sets up one of several processes that answer requests."""
 
 import logging
 import multiprocessing
@@ -14,6 +14,7 @@ from kgbrain.api.app import create_app
 from kgbrain.serving.server import prepare_process
 from kgbrain.serving.service import Service
 from kgbrain.settings import ServeSettings
+from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError
 
 log = logging.getLogger(__name__)
@@ -25,11 +26,10 @@ def start_worker() -> FastAPI:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     try:
-        service = Service(settings.open_store(), settings)
+        service = Service(Replica(settings.open_store()), settings)
     except KgbrainError as error:
         log.error("cannot start", extra={"cause": str(error)})
         sys.exit(STARTUP_FAILURE)  # which uvicorn does not retry
-    log.info("serving", extra={"url": settings.url, "revision": service.revision})
     return create_app(service)
 
 
