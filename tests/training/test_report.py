@@ -1,4 +1,5 @@
 from html.parser import HTMLParser
+from itertools import pairwise
 
 from kgbrain_model.facts import Label
 from kgbrain_training.data import TrainingData
@@ -36,6 +37,7 @@ def test_the_report_shows_the_run_and_keeps_names_as_text(tmp_path):
     assert NAME in page.texts
     rule = page.texts.index(f"X stored_in A, and A {LABEL} Y")
     assert page.texts[rule + 1] == f"X {NAME} Y"
+    assert not [one for one, other in pairwise(page.texts) if one == other and one[:2] == "X "]
 
 
 def test_the_report_says_when_nothing_was_held_out(tmp_path):

@@ -32,7 +32,7 @@ class Loop:
         validate: Callable[[Learner], dict[str, float]],
         checkpoint: Checkpoint,
         clock: Clock,
-        validation_seconds: float = 0.0,
+        validation_seconds: float,
     ) -> None:
         """`validation_seconds` is a guess, for use until a validation has been timed."""
         self.learner, self.validate = learner, validate
@@ -42,7 +42,7 @@ class Loop:
         self._best_at = 0
         self._spent_before = 0.0
         self._began = time.monotonic()
-        self._validation_seconds, self._guess = 0.0, validation_seconds
+        self._validation_seconds = validation_seconds
 
     def resume(self) -> bool:
         """Whether there was a run to resume. The time of its steps counts against the budget."""
@@ -60,8 +60,7 @@ class Loop:
         with _interruptions() as interrupted:
             while learner.steps != steps and not (steps is None and self._converged()):
                 pace = (time.monotonic() - self._began) / max(learner.steps - first, 1)
-                last_validation = self._validation_seconds or max(20 * pace, self._guess)
-                needed = pace + last_validation + reserve(learner.steps)
+                needed = pace + self._validation_seconds + reserve(learner.steps)
                 if learner.steps and self.clock.left < needed:
                     break
                 if steps and learner.steps > steps:

@@ -116,7 +116,9 @@ def _reliability(held_out: HeldOut) -> str:
 
 
 def _patterns(rules: Rules, name: Callable[[int], str]) -> str:
-    strength = rules.held / (rules.cases + DOUBT)
+    relations = np.repeat(np.arange(len(rules.first) - 1), np.diff(rules.first))
+    itself = (rules.parent < 0) & (rules.step == relations)  # there only as the start of a path
+    strength = rules.held / (rules.cases + DOUBT) * ~itself
 
     def strongest(low: int, high: int) -> Iterable[int]:
         return map(int, low + np.argsort(-strength[low:high])[:PATTERNS_PER_RELATION])
@@ -125,7 +127,7 @@ def _patterns(rules: Rules, name: Callable[[int], str]) -> str:
         (relation, rule)
         for relation in range(0, len(rules.first) - 1, 2)
         for rule in strongest(*rules.first[relation : relation + 2])
-        if rules.held[rule]
+        if strength[rule]
     ]
 
     def row(relation: int, rule: int) -> list[str]:
