@@ -169,13 +169,13 @@ def staged(path: Path) -> Iterator[Path]:
     try:
         yield draft
         for file in (*draft.iterdir(), draft):
-            _sync(file)
+            sync(file)
         check_replaceable(path)
         if path.exists():
             shutil.rmtree(old, ignore_errors=True)
             path.rename(old)
         draft.rename(path)
-        _sync(path.parent)
+        sync(path.parent)
         shutil.rmtree(old, ignore_errors=True)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
@@ -190,7 +190,7 @@ def _checksum(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -1,6 +1,5 @@
 """Files and folders that appear whole and durably, or not at all."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kgbrain_model.errors import KgbrainError
+from kgbrain_model.folder import sync
 
 
 @contextmanager
@@ -21,9 +21,9 @@ def replacing(target: Path) -> Iterator[Path]:
         if target.is_file():
             shutil.copymode(target, draft)
         for path in (*draft.rglob("*"), draft):
-            _sync(path)
+            sync(path)
         draft.replace(target)
-        _sync(target.parent)
+        sync(target.parent)
 
 
 @contextmanager
@@ -43,11 +43,3 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise KgbrainError(f"cannot write {path or 'stdout'}: {error.strerror}") from error
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -8,7 +8,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
-from tests.service.processes import RedisServer, free_port
 
 from kgbrain import AsyncClient, Client
 from kgbrain.client import (
@@ -20,6 +19,7 @@ from kgbrain.client import (
     UnavailableError,
     UnknownNameError,
 )
+from tests.service.processes import RedisServer, free_port
 
 
 class Awaited:

@@ -5,9 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.service.processes import environment
-
 from kgbrain_training.readers import read_file
+from tests.service.processes import environment
 
 ROOT = Path(__file__).parents[2]
 

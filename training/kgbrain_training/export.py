@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from kgbrain_model.errors import TrainingError
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
-from kgbrain_model.networks.bilinear import Bilinear, rotate
+from kgbrain_model.networks.bilinear import Bilinear
 from kgbrain_model.networks.decoders.base import Decoder, QueryDecoder
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_model.runtime import open_session
@@ -36,16 +36,6 @@ class _Scorer(nn.Module):
         return scores
 
 
-class _BilinearScorer(nn.Module):
-    def __init__(self, bilinear: Bilinear) -> None:
-        super().__init__()
-        self.tables = copy.deepcopy(bilinear)
-
-    def forward(self, subject: Tensor, relation: Tensor) -> Tensor:
-        entities = self.tables.entities
-        return rotate(entities[subject], self.tables.relations[relation]) @ entities.T
-
-
 def export_network(
     folder: Path, decoder: Decoder, entities: Tensor, relations: Tensor, bilinear: Bilinear
 ) -> None:
@@ -57,7 +47,7 @@ def export_network(
     if isinstance(decoder, QueryDecoder):
         _export(network, folder / SCORER, questions)
     else:
-        _export(_BilinearScorer(bilinear), folder / SCORER, questions)
+        _export(copy.deepcopy(bilinear), folder / SCORER, questions)
         _export(network, folder / RERANKER, questions | {"candidates": spread(entities, 11)})
 
 

@@ -41,14 +41,12 @@ class Learner:
         network, bilinear, size = self.models.network, self.models.bilinear, problem.size
         self.sampler = StructureSampler(edges, size.entities, size.relations, network.encoder.parts)
         self._denied = torch.from_numpy(problem.denied).to(device)
-        own_table = [{"params": [network.entities], "lr": recipe.embedding_rate}]
-        self.tables = RowAdagrad(
-            [
-                *([] if recipe.stages else own_table),
-                {"params": list(bilinear.parameters()), "lr": recipe.bilinear_rate},
-            ]
-        )
         self._entity_tables = network.entities, bilinear.entities
+        if not recipe.stages:
+            # The encoder starts from the bilinear model's embeddings, as KBGAT does from TransE's.
+            # Trained through the network too, they memorise the graph and rank worse.
+            network.entities.requires_grad_(False).data = bilinear.entities.data
+        self.tables = RowAdagrad(bilinear.parameters(), recipe.bilinear_rate)
         self.loss = torch.zeros((), device=device)  # a running mean, which a NaN never leaves
         self._batch = torch.zeros(recipe.batch, dtype=torch.long, device=device)
         self._shuffled = (-1, self._batch)

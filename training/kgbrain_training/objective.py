@@ -1,9 +1,12 @@
 """The default loss: a sampled softmax over the entities that a step encodes anyway."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from kgbrain_model.networks.bilinear import cubed_moduli, rotate
+from kgbrain_model.networks.bilinear import conjugate, cubed_moduli, rotate
 from kgbrain_model.networks.network import look_up
 from kgbrain_training.models import Models, encode
 from kgbrain_training.recipe import Recipe
@@ -11,6 +14,23 @@ from kgbrain_training.sampling import StructureSampler
 from kgbrain_training.triple_scores import training_scores
 
 EXCLUDED = -1e4
+RELATION_WEIGHT = 0.1
+
+
+class Step(NamedTuple):
+    """The first candidates are the questions' subjects."""
+
+    facts: Tensor
+    candidates: Tensor
+    relations: Tensor  # [questions]
+    targets: Tensor  # [questions]: places among the candidates
+    offsets: Tensor  # [questions, candidates]: added to the scores
+    true: int  # questions; the targets of the rest are denied
+
+    def surprise(self, log_probabilities: Tensor, weight_of_true: float = 1.0) -> Tensor:
+        on_target = log_probabilities.gather(1, self.targets[:, None])
+        true, false = on_target[: self.true], on_target[self.true :]
+        return -weight_of_true * true.sum() - (1.001 - false.exp()).log().sum()
 
 
 class SampledSoftmax:
@@ -56,29 +76,33 @@ class SampledSoftmax:
         offsets.scatter_(1, own[:, None], ((subjects == answers) * EXCLUDED)[:, None])
         offsets.scatter_(1, targets[:, None], 0.0)
 
+        step = Step(facts, candidates, relations, targets, offsets, asked)
         bilinear = self.models.bilinear
-        scores = self.network_scores(candidates, relations, targets, facts)
         vectors = look_up(bilinear.entities, candidates)
         own_vectors, turns = vectors[: len(own)], bilinear.relations.index_select(0, relations)
-        by_network = (scores + offsets).log_softmax(1)
-        by_bilinear = (rotate(own_vectors, turns) @ vectors.T + offsets).log_softmax(1)
+        belief = (rotate(own_vectors, turns) @ vectors.T + offsets).log_softmax(1)
+        penalty = (2 * cubed_moduli(own_vectors) + cubed_moduli(turns)).sum()
+        # The bilinear model also names the relation between two entities (Chen et al. 2021).
+        between = rotate(conjugate(own_vectors[:asked]), own_vectors[:asked].roll(len(facts), 0))
+        naming = functional.cross_entropy(between @ bilinear.relations.T, relations[:asked])
+        loss = step.surprise(belief) + recipe.n3 * penalty + self.taught(step, belief.detach())
+        return loss / asked + RELATION_WEIGHT * naming
 
-        on_target = torch.cat(
-            [one.gather(1, targets[:, None]) for one in (by_network, by_bilinear)], dim=1
+    def taught(self, step: Step, belief: Tensor) -> Tensor | float:
+        """The network's loss, on the facts and on the bilinear model's log-probabilities."""
+        network, distil = self.models.network, self.recipe.distil
+        encoded, turns = encode(
+            network, self.sampler, step.candidates, self.recipe.fan_out, step.facts
         )
-        true, false = on_target[:asked], on_target[asked:]
-        loss = -(1 - recipe.distil) * true[:, 0].sum() - true[:, 1].sum()
-        loss = loss - (1.001 - false.exp()).log().sum()
-        loss = loss + recipe.n3 * (2 * cubed_moduli(own_vectors) + cubed_moduli(turns)).sum()
-        if recipe.distil:
-            loss = loss - recipe.distil * (by_bilinear.detach().exp() * by_network).sum()
-        return loss / asked
+        asked = encoded[: len(step.targets)], turns.index_select(0, step.relations)
+        scores = training_scores(network.decoder, *asked, encoded, step.targets)
+        own = (scores + step.offsets).log_softmax(1)
+        loss = step.surprise(own, 1 - distil)
+        return loss - distil * (belief.exp() * own).sum() if distil else loss
 
-    def network_scores(
-        self, candidates: Tensor, relations: Tensor, targets: Tensor, hidden: Tensor
-    ) -> Tensor:
-        """[questions, candidates]. The first candidates are the questions' subjects."""
-        network = self.models.network
-        encoded, turns = encode(network, self.sampler, candidates, self.recipe.fan_out, hidden)
-        asked = encoded[: len(targets)], turns.index_select(0, relations)
-        return training_scores(network.decoder, *asked, encoded, targets)
+
+class BilinearSoftmax(SampledSoftmax):
+    """Leaves the network out."""
+
+    def taught(self, step: Step, belief: Tensor) -> float:
+        return 0.0

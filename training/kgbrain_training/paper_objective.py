@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.models import Models, encode
-from kgbrain_training.objective import SampledSoftmax
+from kgbrain_training.objective import BilinearSoftmax
 from kgbrain_training.papers import Stage
 from kgbrain_training.recipe import Recipe
 from kgbrain_training.sampling import StructureSampler
@@ -25,7 +25,7 @@ def soft_margin(scores: Tensor, true: Tensor) -> Tensor:
     return functional.softplus(torch.where(true, -scores, scores))
 
 
-class PaperObjective(SampledSoftmax):
+class PaperObjective(BilinearSoftmax):
     """The network learns from one stage's loss alone, and the bilinear model as it always does."""
 
     def __init__(
@@ -44,12 +44,6 @@ class PaperObjective(SampledSoftmax):
         self.denied_edges = torch.cat([denied, backwards])
         share = stage.batch * len(denied) // sampler.facts
         self.denied_rows = min(max(share, 1), stage.batch // 2) if len(denied) else 0
-
-    def network_scores(
-        self, candidates: Tensor, relations: Tensor, targets: Tensor, hidden: Tensor
-    ) -> Tensor:
-        """Takes the network out of the softmax."""
-        return torch.zeros(len(targets), len(candidates), device=targets.device)
 
     def __call__(self, facts: Tensor) -> Tensor:
         return super().__call__(facts) + self.network_loss()

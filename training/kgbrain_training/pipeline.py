@@ -4,7 +4,7 @@ import json
 import secrets
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ from kgbrain_training.learner import Learner
 from kgbrain_training.loop import Loop, follow_leader
 from kgbrain_training.models import encode_all
 from kgbrain_training.options import Progress, TrainOptions
+from kgbrain_training.pilot import piloted
 from kgbrain_training.problem import Problem, pose
 from kgbrain_training.recipe import Recipe, check_names, default_minutes, recipe_for
 from kgbrain_training.report import write_report
@@ -94,10 +95,13 @@ class _Run(NamedTuple):
     ) -> "_Run":
         problem = pose(data, parent)
         recipe = recipe_for(options, problem.size, device.type == "cuda")
-        settings = json.loads(json.dumps(asdict(recipe)))
-        if parent and not warm.fits(parent, settings):
+        if parent and not warm.fits(parent, _as_json(recipe)):
             return cls.of(data, options, device, None)
-        return cls(options, device, data.labels, problem, recipe, settings, parent)
+        if parent and problem.size.facts < 1.5 * parent.manifest.facts:
+            recipe = replace(recipe, n3=parent.manifest.recipe["n3"])
+        else:
+            recipe = piloted(recipe, problem)
+        return cls(options, device, data.labels, problem, recipe, _as_json(recipe), parent)
 
     def identity(self) -> str:
         parent = self.parent and self.parent.manifest.id
@@ -106,6 +110,11 @@ class _Run(NamedTuple):
 
     def effort(self, steps: int) -> float:
         return min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
+
+
+def _as_json(recipe: Recipe) -> dict[str, Any]:
+    settings: dict[str, Any] = json.loads(json.dumps(asdict(recipe)))
+    return settings
 
 
 def _follow(run: _Run, team: Team) -> Manifest:
@@ -126,7 +135,8 @@ def _lead(run: _Run, team: Team, out: Path, clock: Clock) -> Manifest:
     if run.parent:
         warm.warm_start(learner, fusing.fuser, problem, run.parent)
     costs, validator = Costs.of(learner), Validator(problem)
-    validation = costs.encoding + costs.question * len(validator.questions)
+    ranking = 5e-5 + 1.5e-8 * size.entities
+    validation = costs.encoding + (costs.question + ranking) * len(validator.questions)
 
     def reserve(steps: int) -> float:
         plan = Plan.of(problem, effort := run.effort(steps))

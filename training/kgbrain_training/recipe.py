@@ -16,7 +16,6 @@ from kgbrain_training.options import TrainOptions
 from kgbrain_training.papers import DENSE_DEGREE, FAN_OUT, PAPERS, Stage
 
 PRESETS = ("fast", *PAPERS)
-TRIPLE_CHANNELS = 8  # a whole-triple decoder pays for each channel on every candidate
 
 
 class GraphSize(NamedTuple):
@@ -33,35 +32,33 @@ class Recipe:
     fan_out: int  # edges sampled around an entity in a step
     full_fan_out: int  # and when it is encoded for use
     rate: float
-    embedding_rate: float
     weight_decay: float
     distil: float  # the share of the network's target that is the bilinear model's belief
     bilinear_width: int
     bilinear_rate: float
-    n3: float
+    n3: float  # on a small graph, short trials choose another
     validate_every: int
     full_steps: int  # a shorter run also spends less on the fuser
     stages: tuple[Stage, ...] = ()  # a paper's, which then train the network
 
 
 def fast(size: GraphSize, on_gpu: bool) -> Recipe:
-    width = 64 if size.facts < 3000 else 128
+    width = 96 if size.facts < 3000 else 200 if size.entities < 300_000 else 96
     batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
     epoch = math.ceil(size.facts / batch)
     degree = 2 * size.facts / size.entities
     return Recipe(
-        Architecture(width=width),
+        Architecture(width=width, channels=8, input_dropout=0.0, hidden_dropout=0.0),
         batch=batch,
         negatives=min(batch, size.entities),
         fan_out=_clamp(round(degree), 4, 8),
         full_fan_out=_clamp(round(4 * degree), 16, 64),
         rate=2e-3,
-        embedding_rate=0.1,
         weight_decay=0.05,
         distil=0.5,
-        bilinear_width=200 if size.facts >= 3000 else 128,
-        bilinear_rate=0.3,
-        n3=0.05 if size.facts >= 20_000 else 0.015,
+        bilinear_width=width,
+        bilinear_rate=0.3 if degree < DENSE_DEGREE else 0.15,
+        n3=0.08 if degree < DENSE_DEGREE else 0.05,
         validate_every=_clamp(2 * epoch, 100, 1000),
         full_steps=_clamp(6 * epoch, 500, 4000),
     )
@@ -107,7 +104,7 @@ def recipe_for(options: TrainOptions, size: GraphSize, on_gpu: bool) -> Recipe:
         )
     elif issubclass(DECODERS[shape.decoder], TripleDecoder):
         # It scores too few of a step's candidates to match the bilinear model's belief in all.
-        recipe, shape = replace(recipe, distil=0.0), replace(shape, channels=TRIPLE_CHANNELS)
+        recipe = replace(recipe, distil=0.0)
     ablate = tuple(sorted(set(options.ablate)))
     shape = replace(shape, encoder=options.encoder or shape.encoder, ablate=ablate)
     return replace(recipe, architecture=shape)

@@ -1,5 +1,7 @@
 """A quick MRR of the network and of the bilinear model during training, for early stopping."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -7,7 +9,7 @@ from torch import Tensor
 from kgbrain_model.arrays import Ints
 from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.graph import Graph
-from kgbrain_model.networks.bilinear import rotate
+from kgbrain_model.networks.bilinear import Bilinear
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.learner import Learner
 from kgbrain_training.metrics import ranks_among
@@ -42,29 +44,36 @@ class Validator:
             return {}
         network, bilinear = learner.average.network, learner.average.bilinear
         entities, relations = encode_all(network, learner.sampler, learner.recipe.full_fan_out)
-        totals = {"network": 0.0, "bilinear": 0.0}
-        for batch in self.questions.batches(max(1, SCORES_AT_ONCE // len(entities))):
+        decoder = network.decoder
+
+        def scores(batch: Ints, subject: Tensor, relation: Tensor) -> Tensor:
+            asked = entities[subject], relations[relation]
+            if not isinstance(decoder, TripleDecoder):
+                everyone: Tensor = decoder(*asked, entities)
+                return everyone
+            cheap = bilinear(subject, relation)  # it reranks a shortlist, as in serving
+            lists = self._shortlists(batch, cheap)
+            reranked = shortlist_scores(decoder, *asked, entities, lists)
+            below: Tensor = cheap - cheap.amax(1, keepdim=True) + reranked.amin(1, keepdim=True) - 1
+            return below.scatter_(1, lists, reranked)
+
+        return {"network": self._mrr(scores, entities), "bilinear": self.bilinear_mrr(bilinear)}
+
+    def bilinear_mrr(self, bilinear: Bilinear) -> float:
+        return self._mrr(lambda _, *asked: bilinear(*asked), bilinear.entities)
+
+    @torch.no_grad()
+    def _mrr(self, scores: Callable[[Ints, Tensor, Tensor], Tensor], table: Tensor) -> float:
+        total = 0.0
+        for batch in self.questions.batches(max(1, SCORES_AT_ONCE // len(table))):
             subject, relation = (
-                torch.from_numpy(ids[batch]).to(learner.device)
+                torch.from_numpy(ids[batch]).to(table.device)
                 for ids in (self.questions.subjects, self.questions.relations)
             )
-            cheap = (
-                rotate(bilinear.entities[subject], bilinear.relations[relation])
-                @ bilinear.entities.T
-            )
-            decoder, asked = network.decoder, (entities[subject], relations[relation])
-            if isinstance(decoder, TripleDecoder):  # it reranks a shortlist, as in serving
-                lists = self._shortlists(batch, cheap)
-                reranked = shortlist_scores(decoder, *asked, entities, lists)
-                below = cheap - cheap.amax(1, keepdim=True) + reranked.amin(1, keepdim=True) - 1
-                scores = below.scatter_(1, lists, reranked)
-            else:
-                scores = decoder(*asked, entities)
-            for name, rows in (("network", scores), ("bilinear", cheap)):
-                for at, row in zip(batch, rows.cpu().numpy(), strict=True):
-                    ranks = ranks_among(row, self.questions.answers(at), self.true[at])
-                    totals[name] += float(np.sum(1 / ranks))
-        return {name: total / self.ranked for name, total in totals.items()}
+            for at, row in zip(batch, scores(batch, subject, relation).cpu().numpy(), strict=True):
+                ranks = ranks_among(row, self.questions.answers(at), self.true[at])
+                total += float(np.sum(1 / ranks))
+        return total / self.ranked
 
     def _shortlists(self, batch: Ints, scores: Tensor) -> Tensor:
         """The best entities that are not training answers."""

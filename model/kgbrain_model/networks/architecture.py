@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+EMBEDDING_SCALE = 0.1  # of a table's first random values
+
 
 @dataclass(frozen=True)
 class Architecture:
@@ -18,6 +20,3 @@ class Architecture:
     feature_dropout: float = 0.0
     hidden_dropout: float = 0.2
     ablate: tuple[str, ...] = ()
-    local: float = 1.0
-    update_gate: float = -1.0
-    scale: float = 0.1

@@ -27,3 +27,7 @@ class Bilinear(nn.Module):
         super().__init__()
         self.entities = nn.Parameter(torch.randn(entities, width) * 1e-3)
         self.relations = nn.Parameter(torch.randn(relations, width) * 1e-3)
+
+    def forward(self, subject: Tensor, relation: Tensor) -> Tensor:
+        """[B], [B] -> [B, entities]."""
+        return rotate(self.entities[subject], self.relations[relation]) @ self.entities.T

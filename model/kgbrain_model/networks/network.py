@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.architecture import EMBEDDING_SCALE, Architecture
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_model.networks.structures import Structures
@@ -18,8 +18,8 @@ def look_up(table: Tensor, rows: Tensor | None) -> Tensor:
 class Network(nn.Module):
     def __init__(self, shape: Architecture, entities: int, relations: int) -> None:
         super().__init__()
-        self.entities = nn.Parameter(torch.randn(entities, shape.width) * shape.scale * 0.3)
-        self.relations = nn.Parameter(torch.randn(relations, shape.width) * shape.scale)
+        self.entities = nn.Parameter(torch.randn(entities, shape.width) * EMBEDDING_SCALE * 0.3)
+        self.relations = nn.Parameter(torch.randn(relations, shape.width) * EMBEDDING_SCALE)
         self.encoder = ENCODERS[shape.encoder](shape)
         self.decoder = DECODERS[shape.decoder](shape)
         self.hops = shape.layers  # 0 once the tables hold the encoder's output

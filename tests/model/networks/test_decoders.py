@@ -30,9 +30,7 @@ def literal_conv_trans(decoder, h, r, t):
     stacked = torch.stack([normalised(decoder.norm_subjects, h), scale * r])
     omega = decoder.filters.weight.view(CHANNELS, KERNEL, 2).transpose(1, 2)
     maps = functional.conv1d(stacked, omega, decoder.filters.bias, padding="same").relu()
-    w_c = decoder.dense.weight.view(WIDTH, WIDTH, CHANNELS).clone()
-    for at in range(WIDTH):
-        w_c[at, at] += decoder.diagonal[at, 0]
+    w_c = decoder.dense.weight.view(WIDTH, WIDTH, CHANNELS)
     hidden = torch.stack([(row * maps.T).sum() for row in w_c])
     return normalised(decoder.norm_hidden, hidden).relu() @ t
 

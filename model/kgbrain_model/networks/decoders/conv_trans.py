@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.architecture import EMBEDDING_SCALE, Architecture
 from kgbrain_model.networks.decoders.base import QueryDecoder
 
 
@@ -17,27 +17,21 @@ class ConvTransE(QueryDecoder):
         self.filters = nn.Linear(2 * shape.kernel, shape.channels)
         self.drop_features = nn.Dropout(shape.feature_dropout)
         self.dense = nn.Linear(width * shape.channels, width, bias=False)
-        self.diagonal = nn.Parameter(
-            torch.randn(width, 1, shape.channels) * shape.local / shape.channels**0.5
-        )
         self.drop_hidden = nn.Dropout(shape.hidden_dropout)
         self.norm_hidden = nn.BatchNorm1d(width)
-        self.local = shape.local
-        self.scale = shape.scale
+        # The last ReLU starts almost always open, so that a query can match signed embeddings.
+        nn.init.constant_(self.norm_hidden.weight, 0.5)
+        nn.init.ones_(self.norm_hidden.bias)
 
     def query(self, subjects: Tensor, relations: Tensor) -> Tensor:
         stacked = self.drop_input(
-            torch.stack([self.norm_subjects(subjects), relations / self.scale], dim=2)
+            torch.stack([self.norm_subjects(subjects), relations / EMBEDDING_SCALE], dim=2)
         )
         width, margin = stacked.shape[1], self.kernel // 2
         padded = functional.pad(stacked, (0, 0, margin, margin))
         windows = torch.cat([padded[:, at : at + width] for at in range(self.kernel)], dim=2)
         features = self.drop_features(self.filters(windows).relu_())  # [B, width, channels]
-        weight = self.dense.weight
-        if self.local:
-            eye = torch.eye(width, device=stacked.device).unsqueeze(2)
-            weight = weight + (eye * self.diagonal).flatten(1)
-        hidden = functional.linear(features.flatten(1), weight)
+        hidden = self.dense(features.flatten(1))
         return functional.relu(self.norm_hidden(self.drop_hidden(hidden.float())))
 
 

@@ -62,7 +62,7 @@ class GiKbgat(Encoder):
         self.layers = nn.ModuleList(
             Layer(shape, last=depth == shape.layers - 1) for depth in range(shape.layers)
         )
-        self.mix_entities = GatedMix(shape.width, shape.update_gate)
+        self.mix_entities = GatedMix(shape.width, -1.0)
         self.mix_relations = GatedMix(shape.width, -2.0)
 
     def forward(

@@ -1,0 +1,37 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kgbrain_model.graph import Graph
+
+facts = st.lists(
+    st.tuples(st.integers(0, 7), st.sampled_from([0, 2]), st.integers(0, 7)), max_size=30
+)
+
+
+def rows(some):
+    return np.array(some, np.int64).reshape(-1, 3)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(facts, st.lists(st.tuples(st.booleans(), facts), max_size=6))
+def test_the_index_holds_what_a_set_would_after_any_writes(first, writes):
+    graph, expected = Graph(rows(first), 8), set(first)
+    for adding, some in writes:
+        (graph.add if adding else graph.remove)(rows(some))
+        expected = expected | set(some) if adding else expected - set(some)
+    for entity in range(8):
+        for relation in (0, 2):
+            tails = sorted(t for h, r, t in expected if (h, r) == (entity, relation))
+            heads = sorted(h for h, r, t in expected if (t, r) == (entity, relation))
+            assert graph.answers(entity, relation).tolist() == tails
+            assert graph.answers(entity, relation + 1).tolist() == heads
+
+
+def test_a_hub_that_grows_one_fact_at_a_time_takes_linear_room():
+    graph = Graph(rows([]), 1)
+    for entity in range(1, 3000):
+        graph.make_room(entity + 1)
+        graph.add(rows([(0, 0, entity)]))
+    assert len(graph.answers(0, 0)) == 2999
+    assert len(graph.index.keys) < 10 * 3000

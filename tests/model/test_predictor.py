@@ -1,0 +1,152 @@
+import random
+
+import numpy as np
+import pytest
+
+from kgbrain_model.facts import CONFIDENT, Question
+from kgbrain_model.folder import load_model
+from kgbrain_model.predictor import Predictor
+from kgbrain_model.reasons import describe
+
+
+@pytest.fixture(scope="module")
+def model(household_model):
+    return load_model(household_model)
+
+
+@pytest.fixture
+def predictor(model):
+    return Predictor(model, model.facts())
+
+
+def top(predictor, *question, k=10, **options):
+    return predictor.rank([Question(*question)])[0].top(k, **options)
+
+
+def some_questions(model, count=40):
+    facts = random.Random(0).sample(model.facts(), count)
+    return [q for h, r, t in facts for q in (Question(h, r), Question(t, r, True))]
+
+
+def test_an_unstated_fact_is_inferred_with_its_reason(predictor):
+    (best,) = top(predictor, "mug", "found_in", k=1)
+    assert (best.entity, best.probability >= CONFIDENT) == ("kitchen", True)
+    (reasons,) = predictor.explain(Question("mug", "found_in"), ["kitchen"])
+    assert "mug found_in kitchen, because mug" in describe(
+        reasons[0], ("mug", "found_in", "kitchen"), str
+    )
+
+
+def test_lists_fall_and_neither_k_nor_candidates_changes_a_score(model, predictor):
+    for question in some_questions(model, 10):
+        everything = top(predictor, *question, k=1000)
+        assert np.all(np.diff([guess.score for guess in everything]) <= 0)
+        assert np.all(np.diff([guess.probability for guess in everything]) <= 0)
+        for k in (1, 10, 96, 120):
+            assert top(predictor, *question, k=k) == everything[:k]
+        chosen = everything[3::40]
+        assert top(predictor, *question, candidates=[guess.entity for guess in chosen]) == chosen
+        assert top(predictor, *question, k=3, excluded={everything[0].entity}) == everything[1:4]
+
+
+def test_neither_a_known_answer_nor_the_subject_is_guessed(model, predictor):
+    facts = set(model.facts())
+    for question in some_questions(model):
+        guesses = top(predictor, *question, k=1000)
+        assert guesses
+        assert not any(question.answered_by(guess.entity) in facts for guess in guesses)
+        assert question.subject not in {guess.entity for guess in guesses}
+
+
+def test_a_batch_answers_as_single_questions_do(model, predictor):
+    questions = [*some_questions(model, 5), Question("mug", "never_seen")]
+    for question, ranking in zip(questions, predictor.rank(questions), strict=True):
+        alone = [guess.score for guess in top(predictor, *question)]
+        assert [guess.score for guess in ranking.top(10)] == pytest.approx(alone, abs=1e-3)
+
+
+def test_writes_give_the_answers_that_a_fresh_start_gives(model, predictor):
+    facts = model.facts()
+    fresh = Predictor(model, facts[100:])
+    predictor.remove(facts[:300])
+    for fact in reversed(facts[100:300]):
+        predictor.add([fact])
+    for question in some_questions(model, 15):
+        assert top(predictor, *question) == top(fresh, *question)
+
+
+def test_every_cited_fact_is_in_the_graph(model, predictor):
+    facts = set(model.facts()[::2])
+    predictor.remove(model.facts()[1::2])
+    cited = [
+        fact
+        for question in some_questions(model)
+        for reasons in predictor.explain(
+            question, [one.entity for one in top(predictor, *question)]
+        )
+        for reason in reasons
+        for fact in reason.facts
+    ]
+    assert len(cited) > 100
+    assert facts.issuperset(cited)
+
+
+def test_a_new_entity_gets_answers_and_is_offered_as_one(predictor):
+    told = [("mug7", "made_of", "ceramic"), ("mug7", "used_to", "pour")]
+    predictor.add(told)
+    assert top(predictor, "mug7", "found_in")[0].entity == "kitchen"
+    assert "mug7" in [guess.entity for guess in top(predictor, "kitchen", "found_in", True, k=20)]
+    predictor.remove(told)
+    assert "mug7" not in [
+        guess.entity for guess in top(predictor, "kitchen", "found_in", True, k=1000)
+    ]
+    assert predictor.explain(Question("mug7", "found_in"), ["kitchen"]) == [[]]
+
+
+def test_an_instance_inherits_stated_and_inferred_answers(predictor):
+    link = ("my_mug", "instance_of", "mug")
+    predictor.add([link])
+    assert top(predictor, "my_mug", "stored_in")[0].entity == "cupboard"
+    assert top(predictor, "my_mug", "found_in")[0].entity == "kitchen"
+    (reasons,) = predictor.explain(Question("my_mug", "stored_in"), ["cupboard"])
+    assert (link, ("mug", "stored_in", "cupboard")) in [reason.facts for reason in reasons]
+
+
+def test_inheritance_needs_no_model_and_follows_the_setting():
+    facts = [("mug", "made_of", "ceramic"), ("mine", "is_a", "mug")]
+    assert top(Predictor(None, facts), "mine", "made_of") == []
+    predictor = Predictor(None, facts, instance_relations=["is_a"])
+    assert [guess.entity for guess in top(predictor, "mine", "made_of")] == ["ceramic"]
+    assert [guess.entity for guess in top(predictor, "ceramic", "made_of", True)] == ["mine"]
+    predictor.add([("mine", "made_of", "steel")])
+    assert top(predictor, "mine", "made_of") == top(predictor, "ceramic", "made_of", True) == []
+
+
+def test_a_memorised_fact_does_not_come_back_as_a_confident_guess(model):
+    predictor = Predictor(model, model.facts(), instance_relations=())
+    for head, relation, tail in model.vocabulary.decode(model.record.memorised[::25].tolist()):
+        predictor.remove([(head, relation, tail)])
+        guesses = top(predictor, head, relation, candidates=[tail])
+        guesses += top(predictor, tail, relation, True, candidates=[head])
+        assert all(guess.probability < CONFIDENT for guess in guesses)
+        assert (predictor.plausibility((head, relation, tail)) or 0) <= 0.5
+        predictor.add([(head, relation, tail)])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        ("kitchen", "filled_with"),
+        ("ceramic", "stored_in"),
+        ("pour", "made_of"),
+        ("mug", "found_in", True),
+    ],
+)
+def test_a_question_that_does_not_fit_gets_no_confident_guess(predictor, question):
+    assert top(predictor, *question)[0].probability < CONFIDENT
+
+
+def test_check_tells_a_likely_statement_from_an_unlikely_one(predictor):
+    assert predictor.plausibility(("mug", "found_in", "kitchen")) > 0.5
+    assert predictor.plausibility(("mug", "found_in", "garage")) < 0.5
+    assert predictor.plausibility(("mug", "never_seen", "kitchen")) is None

@@ -1,0 +1,58 @@
+"""Chooses the bilinear model's regularisation by short trials, on graphs where those are cheap.
+
+A noisy graph wants ten times the penalty of a regular one, and size does not tell them apart.
+"""
+
+from dataclasses import replace
+
+import torch
+
+from kgbrain_model.vocabulary import both_ways
+from kgbrain_training.models import Models
+from kgbrain_training.objective import BilinearSoftmax
+from kgbrain_training.optimiser import RowAdagrad
+from kgbrain_training.problem import Problem
+from kgbrain_training.recipe import Recipe
+from kgbrain_training.sampling import StructureSampler
+from kgbrain_training.validation import Validator
+
+MOST_FACTS = 50_000
+FEWEST_HELD_OUT = 100
+EPOCHS, MOST_STEPS = 8, 500
+BATCH, NEGATIVES = 256, 64
+WEAKER = 3.0
+TRIALS = 3
+GAIN = 0.004  # in MRR: less is taken for noise
+
+
+def piloted(recipe: Recipe, problem: Problem) -> Recipe:
+    """Weakens the penalty for as long as that helps. On the CPU, so that every process agrees."""
+    if problem.size.facts > MOST_FACTS or len(problem.valid) < FEWEST_HELD_OUT:
+        return recipe
+    validator = Validator(problem)
+    best = _trial(recipe, problem, validator)
+    for _ in range(TRIALS - 1):
+        weaker = replace(recipe, n3=recipe.n3 / WEAKER)
+        if (mrr := _trial(weaker, problem, validator)) < best + GAIN:
+            break
+        recipe, best = weaker, mrr
+    return recipe
+
+
+def _trial(recipe: Recipe, problem: Problem, validator: Validator) -> float:
+    torch.manual_seed(0)
+    size, models = problem.size, Models(recipe, problem.size)
+    edges = torch.from_numpy(both_ways(problem.train))
+    sampler = StructureSampler(edges, size.entities, size.relations)
+    batch, negatives = min(recipe.batch, BATCH), min(recipe.negatives, NEGATIVES)
+    loss = BilinearSoftmax(
+        models, replace(recipe, batch=batch, negatives=negatives), sampler, edges[:0]
+    )
+    optimiser = RowAdagrad(models.bilinear.parameters(), recipe.bilinear_rate)
+    whole = size.facts - size.facts % batch
+    order = torch.cat([torch.randperm(size.facts)[:whole] for _ in range(EPOCHS)])
+    for facts in order.split(batch)[:MOST_STEPS]:
+        loss(facts).backward()  # type: ignore[no-untyped-call]
+        optimiser.step()
+        optimiser.zero_grad()
+    return validator.bilinear_mrr(models.bilinear)
