@@ -1,7 +1,9 @@
 """Writing over HTTP, and what the next question makes of it."""
 
 import gzip
+from concurrent.futures import ThreadPoolExecutor
 
+from kgbrain.store.replica import IN_PLACE_RECORDS
 from tests.service.processes import wait_until
 from tests.service.server import as_object, entities, problem, succeeded
 
@@ -122,7 +124,7 @@ def test_suggestions_about_an_entity_move_on_when_confirmed_or_denied(household)
 def test_suggestions_over_the_graph_are_missing_likely_first_and_move_on(serve, household_model):
     server = serve("--model", household_model)
     for mode in ("add", "deny"):
-        suggestions = wait_until(lambda: server.get("/suggestions", limit=3)["suggestions"])
+        suggestions = server.get("/suggestions", limit=3)["suggestions"]
         chances = [one["probability"] for one in suggestions]
         assert chances == sorted(chances, reverse=True)
         best = [suggestions[0][part] for part in ("head", "relation", "tail")]
@@ -131,3 +133,39 @@ def test_suggestions_over_the_graph_are_missing_likely_first_and_move_on(serve, 
         server.tell(best, mode=mode)
         later = server.get("/suggestions", limit=100)["suggestions"]
         assert best not in [[one["head"], one["relation"], one["tail"]] for one in later]
+
+
+def test_suggestions_over_a_small_graph_depend_on_its_revision_alone(serve, household_model):
+    early = serve("--model", household_model)
+    early.get("/suggestions")
+    early.tell(("pot9", "stored_in", "cupboard"), ("pot9", "made_of", "ceramic"))
+    replies = [server.get("/suggestions", limit=30) for server in (early, early, serve())]
+    assert replies[0] == replies[1] == replies[2]
+    assert len(replies[0]["suggestions"]) == 30
+
+
+def test_suggestions_over_a_large_graph_leave_out_what_is_forgotten(serve, household_model):
+    def heads():
+        return {one["head"] for one in server.get("/suggestions", limit=100)["suggestions"]}
+
+    server = serve("--model", household_model)
+    server.tell(*((f"aa{n}", f"odd{n}", "aa") for n in range(10)))
+    forgotten = min(wait_until(heads))
+    for side in ("head", "tail"):
+        facts = server.get("/triples", limit=1000, **{side: forgotten})["triples"]
+        server.tell(*((f["head"], f["relation"], f["tail"]) for f in facts), mode="retract")
+    assert forgotten not in heads()
+
+
+def test_a_question_sees_all_of_a_large_import_or_none(serve):
+    count, server = IN_PLACE_RECORDS + 1, serve()
+    server.tell(("my_cup", "instance_of", "cup0"))
+    rows = "".join(f"cup{n}\tfound_in\troom{n % 7}\n" for n in range(count))
+    with ThreadPoolExecutor(1) as pool, server.connect() as other:
+        upload = pool.submit(other.post, "/triples/import?filename=a.tsv", content=rows)
+        seen = {1}
+        while not upload.done():
+            seen.add(server.get("/stats")["facts"])
+    assert seen | {server.get("/stats")["facts"]} == {1, count + 1}
+    assert entities(server.ask("my_cup", "found_in")) == ["room0"]
+    assert entities(server.ask("Cup 8", "found_in")) == ["room1"]

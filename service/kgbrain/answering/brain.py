@@ -12,6 +12,7 @@ from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
 
 NAMES_AT_ONCE = 5000  # sorting holds the GIL, and another brain may be answering meanwhile
+SPARE_NAMES = 10_000
 
 
 class Snapshot(NamedTuple):
@@ -70,6 +71,12 @@ class Brain:
     @property
     def model_relations(self) -> Collection[str]:
         return self.predictor.model.vocabulary.relations if self.predictor.model else ()
+
+    @property
+    def is_cluttered(self) -> bool:
+        """A predictor never forgets a name, so passing sightings fill it with dead ones."""
+        needed = len(self.knowledge.entities) + len(self.model_entities)
+        return len(self.predictor.vocabulary.entities) > 2 * needed + SPARE_NAMES
 
     def follow(self, change: Change) -> None:
         """Brings the predictor and the names up to a change in the knowledge."""

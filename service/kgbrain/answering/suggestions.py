@@ -40,7 +40,7 @@ class Survey:
         if not self._unvisited:
             self._depth = self._depth + QUESTIONS_A_VISIT if self._goes_deeper else 0
             self._goes_deeper = False
-            self._unvisited = list(brain.knowledge.entities)
+            self._unvisited = list(brain.knowledge.sorted_entities)
         questions = []
         if self._unvisited:
             about = questions_about(brain, self._unvisited.pop())
@@ -60,7 +60,8 @@ class Leads:
 
     def consider(self, brain: Brain, questions: Sequence[Question]) -> None:
         for question, ranking in zip(questions, brain.predictor.rank(questions), strict=True):
-            if guesses := ranking.top(self._k, excluded=brain.knowledge.excluded(question)):
+            guesses = ranking.top(self._k, excluded=brain.knowledge.excluded(question))
+            if guesses and question.subject in brain.knowledge.entities:  # else it is forgotten
                 self._guesses[question] = guesses
             else:
                 self._guesses.pop(question, None)
@@ -70,8 +71,10 @@ class Leads:
     def update(self, questions: Sequence[Question], fresher: "Leads") -> None:
         """Takes over what `fresher` found for `questions`, be it nothing."""
         for question in questions:
-            self._guesses.pop(question, None)
-        self._guesses |= {question: some[: self._k] for question, some in fresher._guesses.items()}
+            if question in fresher._guesses:
+                self._guesses[question] = fresher._guesses[question][: self._k]
+            else:
+                self._guesses.pop(question, None)
 
     def best(self, count: int) -> list[Question]:
         return nlargest(count, self._guesses, key=lambda q: self._guesses[q][0].probability)

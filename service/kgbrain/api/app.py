@@ -17,6 +17,7 @@ from kgbrain.api.routes import browsing, operations, pages, questions, writes
 from kgbrain.api.schemas import Problem
 from kgbrain.serving.metrics import Metrics
 from kgbrain.serving.service import Service
+from kgbrain.serving.suggesting import Suggester
 
 
 class _App(FastAPI):
@@ -55,6 +56,7 @@ def create_app(service: Service) -> FastAPI:
         exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
     )
     app.state.service, app.state.metrics = service, Metrics(service)
+    app.state.suggester = Suggester(service)
     app.add_middleware(Gate, settings=service.settings, metrics=app.state.metrics)
     for router in (
         questions.router,

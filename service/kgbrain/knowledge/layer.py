@@ -1,6 +1,6 @@
 """One layer of statements, indexed from both ends."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Final, TypeAlias
 
 from kgbrain.knowledge.records import ABSENT, State
@@ -21,6 +21,17 @@ class Layer:
         self.by_head: _Index = {}
         self.by_tail: _Index = {}
         self.heads: dict[str, set[str]] = {}  # by relation
+
+    def copy(self, changing: Iterable[str]) -> "Layer":
+        """A copy that shares with this layer the entries of all but the `changing` entities."""
+        twin = Layer()
+        twin.by_head, twin.by_tail = self.by_head.copy(), self.by_tail.copy()
+        twin.heads = {relation: heads.copy() for relation, heads in self.heads.items()}
+        for entity in changing:
+            for index in (twin.by_head, twin.by_tail):
+                if entity in index:
+                    index[entity] = {name: found.copy() for name, found in index[entity].items()}
+        return twin
 
     def get(self, head: str, relation: str, tail: str) -> Entry:
         entry: Entry = self.by_head.get(head, _NOTHING).get(relation, _NOTHING).get(tail, NO_ENTRY)

@@ -126,7 +126,7 @@ class Knowledge(KnowledgeState):
 
     def _heads_from(self, first: str, relation: str | None) -> Iterable[str]:
         """In order, and perhaps with some that are not heads of the relation."""
-        following: Iterable[str] = self._sorted_entities.irange(first)
+        following: Iterable[str] = self.sorted_entities.irange(first)
         if relation is None:
             return following
         lasting, sightings = (layer.heads.get(relation, set()) for layer in self.layers)

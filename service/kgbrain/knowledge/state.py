@@ -1,10 +1,12 @@
 """The log's records, folded into what holds now."""
 
+import copy
 import heapq
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from sortedcontainers import SortedList
 
@@ -15,6 +17,7 @@ from kgbrain_model.facts import Label, Triple
 
 Grave: TypeAlias = tuple[int, str, str, str]  # layer and triple
 
+_RECORDS_AT_ONCE = 5_000  # bounds the memory of a change that nobody reads
 _IS_FACT = [standing in (DOUBTED, HELD) for standing in range(4)]
 
 
@@ -23,7 +26,6 @@ class Change:
     """What an update did."""
 
     names: set[str] = field(default_factory=set)  # appeared, vanished or were relabelled
-    rebuilt: bool = False  # the knowledge is a new object, and nothing else is reported
     moved: dict[Triple, bool] = field(default_factory=dict)  # is it believed now?
 
     @property
@@ -50,7 +52,7 @@ class KnowledgeState:
         # Each name maps to itself, so that one copy of it is kept.
         self.entities: dict[str, str] = {}
         self.relations: dict[str, str] = {}
-        self._sorted_entities = SortedList()
+        self.sorted_entities = SortedList()
         self._expiries: list[tuple[float, int, str, str, str]] = []  # a heap, with stale items
         self._sighting_count = 0
         # What readers have worked out about an entity, kept until it is written to.
@@ -75,6 +77,25 @@ class KnowledgeState:
                 self._bury(layer, head, relation, tail, revision, state[records.UPDATED_AT], change)
             else:
                 self._put(layer, head, relation, tail, (revision, standing, state), change)
+
+    def successor(self, update: Sequence[Record], lock: AbstractContextManager[object]) -> Self:
+        """The knowledge after an update. This one stays as it is, and must go when that takes over.
+
+        Meanwhile others may read it and expire its sightings, if they hold `lock`.
+        """
+        lasting, sightings = self.layers
+        facts = [record for record in update if len(record) != records.LABEL_LENGTH]
+        lasting = lasting.copy({fact[1] for fact in facts} | {fact[3] for fact in facts})
+        with lock:
+            twin = copy.copy(self)
+            twin._derived = {}
+            for name, part in vars(twin).items():
+                if isinstance(part, dict | list | SortedList):
+                    setattr(twin, name, part.copy())
+            twin.layers = lasting, sightings.copy({*sightings.by_head, *sightings.by_tail})
+        for start in range(0, len(update), _RECORDS_AT_ONCE):
+            twin.apply(update[start : start + _RECORDS_AT_ONCE], Change())
+        return twin
 
     def has_expired(self, now: float) -> bool:
         return bool(self._expiries) and self._expiries[0][0] <= now
@@ -126,7 +147,7 @@ class KnowledgeState:
         for entity in {head, tail}:
             if not (lasting.mentions(entity) or sightings.mentions(entity)):
                 del self.entities[entity]
-                self._sorted_entities.remove(entity)
+                self.sorted_entities.remove(entity)
                 change.names.add(entity)
         self._account(layer, head, relation, tail, old[STANDING], ABSENT, change)
 
@@ -149,7 +170,7 @@ class KnowledgeState:
 
     def _add_entity(self, name: str, change: Change) -> str:
         self.entities[name] = name
-        self._sorted_entities.add(name)
+        self.sorted_entities.add(name)
         change.names.add(name)
         return name
 

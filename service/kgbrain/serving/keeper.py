@@ -4,10 +4,11 @@ import logging
 import threading
 import time
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from kgbrain.answering.brain import Brain, Snapshot
-from kgbrain.knowledge import Change
+from kgbrain.knowledge import Change, Knowledge
 from kgbrain.retrain.registry import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store.errors import StoreError
@@ -38,7 +39,7 @@ class Keeper:
         self._thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
         if not self._swap_to(registry.active_id()):
             self._rebuild(None)
-        replica.listener = self._follow
+        replica.listener, replica.replacing = self._follow, self._replacing
 
     def start(self) -> None:
         self._thread.start()
@@ -46,27 +47,15 @@ class Keeper:
     def stop(self) -> None:
         self._stopping.set()
 
-    @property
-    def is_outdated(self) -> bool:
-        """Whether the replica has read the store afresh, as it does after a restore."""
-        return self.brain.knowledge is not self._replica.knowledge
-
-    def refresh_facts(self) -> None:
-        if self.is_outdated:
-            with self._building:
-                while self.is_outdated:
-                    self._rebuild(self.brain.predictor.model)
-
     def refresh_model(self) -> None:
         with self._building:
             active = self._registry.active_id()
-            if active != self.brain.model_id:
+            if active != self.brain.model_id or self.brain.is_cluttered:
                 self._swap_to(active)
 
     def _watch(self) -> None:
         while not self._stopping.wait(POLL_SECONDS):
             try:
-                self.refresh_facts()
                 with suppress(StoreError):  # the replica reports outages
                     self.refresh_model()
             except Exception:
@@ -96,7 +85,7 @@ class Keeper:
             brain = Brain.build(snapshot, model, self._settings)
             while True:
                 with self._replica.lock:
-                    if not missed or missed[0].rebuilt:
+                    if not missed:
                         self.brain = brain
                         return
                     brain.follow(missed.popleft())
@@ -104,8 +93,22 @@ class Keeper:
             with self._replica.lock:
                 self._missed = None
 
+    @contextmanager
+    def _replacing(self, knowledge: Knowledge) -> Iterator[None]:
+        """The replica's new knowledge and the brain on it take over in one step."""
+        snapshot = Snapshot.of(knowledge)
+        with self._building:
+            try:
+                brain = Brain.build(snapshot, self.brain.predictor.model, self._settings)
+            except Exception:  # ONNX Runtime's errors have no other common class
+                # A restore removes the model's folder. The facts cannot wait for another model.
+                log.warning("model dropped", extra={"model": self.brain.model_id}, exc_info=True)
+                brain = Brain.build(snapshot, None, self._settings)
+            with self._replica.lock:
+                yield
+                self.brain = brain
+
     def _follow(self, change: Change) -> None:
         if self._missed is not None:
             self._missed.append(change)
-        if not self.is_outdated:
-            self.brain.follow(change)
+        self.brain.follow(change)

@@ -9,7 +9,6 @@ from typing import TypeVar, TypeVarTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.resolve import no_such_name
-from kgbrain.answering.suggestions import Leads, Survey
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.keeper import Keeper
 from kgbrain.settings import ServeSettings
@@ -41,7 +40,6 @@ class Service:
         self.replica, self.store, self.settings = replica, replica.store, settings
         self.registry = Registry(self.store)
         self.keeper = Keeper(self.replica, self.registry, settings)
-        self.survey, self.leads = Survey(), Leads(guesses_a_question=1)
         self.importing = asyncio.Lock()  # one parsed file in memory at a time
         self._turns = asyncio.Lock()
         # Writes have a thread of their own, so that a queue of them never holds up readers.
@@ -87,7 +85,7 @@ class Service:
 
     async def reach(self, revision: int) -> None:
         """Tries to get to `revision`, and to every write that this host has acknowledged."""
-        if self.replica.is_behind() or self.keeper.is_outdated or self.revision < revision:
+        if self.replica.is_behind() or self.revision < revision:
             await asyncio.to_thread(self._catch_up)
 
     @property
@@ -130,4 +128,3 @@ class Service:
         with suppress(StoreUnavailableError):  # questions are answered from what is here
             self.require_store()
             self.replica.catch_up()
-        self.keeper.refresh_facts()

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import TypeVar
 
 import orjson
@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 POLL_SECONDS = 0.025
-ATOMIC_RECORDS = 20_000  # a larger update lets queries in between its slices
+IN_PLACE_RECORDS = 20_000  # a larger update is made to a copy, so that queries need not wait
 SLICE_RECORDS = 1_000
 PURGE_INTERVAL_SECONDS = 2.0
 PURGE_RECORDS = 50_000
@@ -30,13 +30,18 @@ GRACE_SECONDS = 5.0  # removals stay in the log for at least this long
 
 
 class Replica:
-    """Hold `lock` to read `knowledge`. `listener` hears of each update with the lock held."""
+    """Hold `lock` to read `knowledge`, which shows each write whole or not at all.
+
+    `listener` hears of each update made in place, with the lock held. Any other update brings a
+    new `knowledge`, which takes over within the context that `replacing` gives for it.
+    """
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.lock = threading.RLock()
         self.knowledge = Knowledge()
         self.listener: Callable[[Change], None] | None = None
+        self.replacing: Callable[[Knowledge], AbstractContextManager[object]] = nullcontext
         self.head = Head(epoch="")  # what `knowledge` reflects
         self.available = True
         self.lag = 0
@@ -75,7 +80,7 @@ class Replica:
         """Returns once the write is durable and shows in `knowledge`."""
         with self._exchange():
             # Without a rival there is no need to take turns; with one, a long write would starve.
-            made = self._attempt(write) if write.size <= ATOMIC_RECORDS else None
+            made = self._attempt(write) if write.size <= IN_PLACE_RECORDS else None
             while made is None:
                 with self.store.turn():
                     made = self._attempt(write)
@@ -144,13 +149,14 @@ class Replica:
         head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), start=0)
         if head is None:
             return False
+        self._replace(knowledge, head)
+        return True
+
+    def _replace(self, knowledge: Knowledge, head: Head) -> None:
         knowledge.expire(time.time(), Change())
         knowledge.revision = head.revision
-        with self.lock:
+        with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
-            if self.listener:
-                self.listener(Change(rebuilt=True))
-        return True
 
     def _read(
         self, since: Head, take: Callable[[list[Record]], None], start: int | None = None
@@ -169,9 +175,9 @@ class Replica:
             position = records[-1][0]
 
     def _advance(self, records: Sequence[Record], head: Head) -> None:
-        if len(records) > ATOMIC_RECORDS:
-            self._in_slices(records, self._apply)
-            records = []
+        if len(records) > IN_PLACE_RECORDS:
+            self._replace(self.knowledge.successor(records, self.lock), head)
+            return
         with self.lock:
             self.knowledge.revision, self.head, self.lag = head.revision, head, 0
             self._apply(records)

@@ -3,6 +3,7 @@
 import math
 import tempfile
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -73,15 +74,19 @@ class Machine(RuleBasedStateMachine):
         replica = self.replicas[side] = Replica(self.store)
         graph = self.graphs[side] = set(replica.knowledge.believed())
 
+        def start_over(knowledge):
+            # The outgoing knowledge has been left whole, for those who still read it.
+            assert set(replica.knowledge.believed()) == graph
+            graph.clear()
+            graph.update(knowledge.believed())
+            return nullcontext()
+
         def follow(change):
-            if change.rebuilt:
-                graph.clear()
-                graph.update(replica.knowledge.believed())
             assert graph.isdisjoint(change.entered)
             assert graph.issuperset(change.left)
             graph.symmetric_difference_update(change.entered + change.left)
 
-        replica.listener = follow
+        replica.listener, replica.replacing = follow, start_over
 
     @rule(
         side=sides,
@@ -143,6 +148,7 @@ def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, m
     clock.time = lambda: clock.now
     monkeypatch.setattr(replication, "time", clock)
     monkeypatch.setattr(replication, "PURGE_INTERVAL_SECONDS", math.inf)
+    monkeypatch.setattr(replication, "IN_PLACE_RECORDS", 2)
     monkeypatch.setattr(log, "PAGE_RECORDS", 4)
     monkeypatch.setattr("kgbrain.knowledge.reading._HUB_ANSWERS", 2)
 

@@ -42,13 +42,13 @@ def test_expired_and_retracted_facts_leave_the_store_by_themselves(replica, stor
 
 def test_a_reader_behind_a_purge_starts_over(replica, store):
     write(replica, "add", "mug in hall")
-    lagging, changes = Replica(store), []
-    lagging.listener = changes.append
+    lagging = Replica(store)
+    outdated = lagging.knowledge
     write(replica, "replace", "mug in kitchen")
     purge(replica)
     lagging.catch_up()
     assert tails(lagging, "mug", "in") == ["kitchen"]
-    assert [change.rebuilt for change in changes] == [True]
+    assert lagging.knowledge is not outdated
 
 
 def test_a_purge_during_a_first_read_does_not_revive_a_fact(replica, store, monkeypatch):
@@ -109,7 +109,7 @@ def test_rival_writers_each_see_the_others_replacement(reopen, store):
 
 
 def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica):
-    statements = [fact(f"thing{n} in room{n % 7}") for n in range(replication.ATOMIC_RECORDS + 1)]
+    statements = [fact(f"cup{n} in room{n % 7}") for n in range(replication.IN_PLACE_RECORDS + 1)]
     with reopen() as other, ThreadPoolExecutor(1) as pool:
         large = pool.submit(Replica(other).write, Write(statements))
         while not large.done():

@@ -9,7 +9,7 @@ from kgbrain.answering.names import NameIndex
 from kgbrain.api.queries import MAX_ITEMS, Name, Revision, Text
 from kgbrain.api.routing import service_of
 from kgbrain.api.schemas import FactPage, Match, Matches, Stats, StoredFact, Suggestions
-from kgbrain.serving.suggesting import suggest
+from kgbrain.serving.suggesting import Suggester
 
 MAX_MATCHES = 1000
 MAX_SUGGESTIONS = 100
@@ -65,7 +65,8 @@ async def suggestions(
     min_revision: Revision = 0,
 ) -> Suggestions:
     """The likeliest missing facts, about one entity or the whole graph."""
-    return await suggest(service_of(request), entity, limit, min_revision)
+    suggester: Suggester = request.app.state.suggester
+    return await suggester.suggest(entity, limit, min_revision)
 
 
 @router.get("/stats")
