@@ -52,7 +52,8 @@ class Job:
                     lease.install(report.version.id, out)
             except (KgbrainError, OSError) as error:
                 report = Report(RunResult(outcome="failed", reason=str(error)))
-            shutil.rmtree(lease.folder, ignore_errors=True)
+            if report.result.outcome != "failed":  # else `--resume` may want its checkpoint
+                shutil.rmtree(lease.folder, ignore_errors=True)
             report.result.seconds = round(time.monotonic() - started, 3)
             return self._publish(report, lease)
 

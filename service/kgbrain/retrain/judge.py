@@ -12,12 +12,17 @@ from kgbrain_model.facts import Question, Triple, fact_hash
 from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
 from kgbrain_training.evaluation import filtered_ranks
+from kgbrain_training.split import validation_part
 
 MIN_JUDGED = 30
 MAX_JUDGED = 2000
 SANITY_FACTS = 200
 NOISE = 2.0  # standard errors: an equal model is rejected about one time in forty
-COLLAPSE = 0.5  # of a rival's score on facts that both were fitted on
+# Without a fair test, the share of a rival's MRR that a candidate must reach:
+ON_SHARED_HOLD_OUT = 0.9
+ON_OWN_HOLD_OUT = 0.8
+ON_TRAINING_FACTS = 0.5
+ENOUGH_HELD_OUT = 100  # facts, for a model's own figures and probabilities to mean something
 
 Scores: TypeAlias = NDArray[np.float64]  # reciprocal rank by fact, mean of both directions
 
@@ -30,6 +35,15 @@ class Verdict(NamedTuple):
     mrr: float | None = None
     serving_mrr: float | None = None
     judged_facts: int = 0
+
+
+def can_start_from(parent: Model, facts: Sequence[Triple]) -> bool:
+    """Training fits its probabilities on held-out facts, which the parent must not have learnt.
+
+    A model that had a validation file has learnt all but the new ones.
+    """
+    _, held_out = validation_part(facts)
+    return int(_unlearnt(parent, held_out).sum()) >= min(len(held_out) / 2, 2 * ENOUGH_HELD_OUT)
 
 
 def judge(
@@ -66,22 +80,55 @@ def compare(scores: Scores, rival_scores: Sequence[Scores]) -> Verdict:
 def _check_sanity(
     candidate: Model, rivals: Sequence[Model], facts: Sequence[Triple], unseen: int
 ) -> Verdict:
-    """Without a fair test, still catch a network that has not learnt even its own facts."""
+    """Without a fair test, still catch a candidate that is much worse."""
     if not rivals:
         return Verdict(True, "there is no model to compare it with", is_best=True)
-    models = [candidate, *rivals]
-    seen = np.all([model.was_fitted_on(facts) for model in models], axis=0)
-    shared = _sample(facts, seen, SANITY_FACTS)
-    if len(shared) >= MIN_JUDGED:
-        scores, *rival_scores = _score(models, facts, shared, network_only=True)
-        for rival in rival_scores:
-            if _is_worse(scores, COLLAPSE * rival):
-                return Verdict(
-                    False,
-                    f"its network has MRR {scores.mean():.3f} on its own training facts, "
-                    f"where an earlier model has {rival.mean():.3f}",
-                )
+    for rival in rivals:
+        for find_fault in (_fault_on_held_out_facts, _fault_on_training_facts):
+            if fault := find_fault(candidate, rival, facts):
+                return Verdict(False, fault)
     return Verdict(True, f"it passed the sanity checks; only {unseen} facts could judge it")
+
+
+def _fault_on_held_out_facts(candidate: Model, rival: Model, facts: Sequence[Triple]) -> str | None:
+    """These facts have not trained a network, but may have stopped one or fitted a fuser."""
+    unlearnt = _unlearnt(candidate, facts)
+    asked = _sample(facts, unlearnt & _unlearnt(rival, facts), MAX_JUDGED)
+    if len(asked) >= MIN_JUDGED:
+        scores, rival_scores = _score([candidate, rival], facts, asked, network_only=False)
+        share = ON_SHARED_HOLD_OUT
+    else:  # the rival's held-out facts are not in the store, but its figure for them is known
+        asked = _sample(facts, unlearnt, MAX_JUDGED)
+        rivals_held_out = len(rival.record.fitted) - len(rival.record.memorised)
+        if len(asked) < MIN_JUDGED or rivals_held_out < ENOUGH_HELD_OUT:
+            return None
+        (scores,) = _score([candidate], facts, asked, network_only=False)
+        rival_scores = np.array([rival.manifest.quality.get("valid_mrr", 0.0)])
+        share = ON_OWN_HOLD_OUT
+    return _shortfall(scores, rival_scores, share, "on held-out facts")
+
+
+def _fault_on_training_facts(candidate: Model, rival: Model, facts: Sequence[Triple]) -> str | None:
+    asked = _sample(
+        facts, candidate.was_fitted_on(facts) & rival.was_fitted_on(facts), SANITY_FACTS
+    )
+    if len(asked) < MIN_JUDGED:
+        return None
+    scores, rival_scores = _score([candidate, rival], facts, asked, network_only=True)
+    return _shortfall(
+        scores, rival_scores, ON_TRAINING_FACTS, "on training facts, by its network alone"
+    )
+
+
+def _shortfall(scores: Scores, rival: Scores, share: float, where: str) -> str | None:
+    if not _is_worse(scores, share * rival):
+        return None
+    return f"MRR {scores.mean():.3f} {where}, where an earlier model has {rival.mean():.3f}"
+
+
+def _unlearnt(model: Model, facts: Sequence[Triple]) -> NDArray[np.bool_]:
+    learnt = set(model.vocabulary.decode(model.record.memorised.tolist()))
+    return np.fromiter((fact not in learnt for fact in facts), np.bool_, len(facts))
 
 
 def _gives_numbers(model: Model, facts: Sequence[Triple]) -> bool:

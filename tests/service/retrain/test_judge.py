@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from kgbrain.retrain import judge as judging
-from kgbrain.retrain.judge import compare, judge
+from kgbrain.retrain.judge import can_start_from, compare, judge
 from kgbrain_model.folder import hashes_of, load_model
+from kgbrain_training.split import validation_part
 
 
 @pytest.fixture
@@ -57,3 +58,44 @@ def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_gr
 
     verdict = judge(fitted_on(facts[100:]), [fitted_on(facts[10:])], facts, facts[:100])
     assert (verdict.accepted, verdict.verified) == (True, False)
+
+
+def as_if_validated_on_a_file(model, valid_mrr):
+    """It has learnt every fact in the store, and its held-out facts are elsewhere."""
+    fitted = np.concatenate([model.record.fitted, np.arange(200, dtype=np.uint64)])
+    return replace(
+        model,
+        record=model.record._replace(memorised=model.record.facts, fitted=fitted),
+        manifest=model.manifest.model_copy(update={"quality": {"valid_mrr": valid_mrr}}),
+    )
+
+
+def test_a_warm_start_needs_held_out_facts_that_the_parent_has_not_learnt(household_model):
+    model = load_model(household_model)
+    facts, offline = model.facts(), as_if_validated_on_a_file(model, 0.5)
+    many_new = [(f"cup{n}", "found_in", "kitchen") for n in range(3000)]
+    assert len(validation_part(many_new)[1]) > 200
+    assert can_start_from(model, facts)
+    assert not can_start_from(offline, facts + many_new[:20])
+    assert can_start_from(offline, facts + many_new)
+
+
+@pytest.mark.parametrize("has_validation_file", [False, True])
+def test_a_much_worse_successor_of_an_offline_model_is_rejected(
+    household_model, monkeypatch, has_validation_file
+):
+    good = load_model(household_model)
+    bad, facts = replace(good), good.facts()
+    rival = good
+    if has_validation_file:
+        rival = as_if_validated_on_a_file(good, good.manifest.quality["valid_mrr"])
+    rank = judging.filtered_ranks
+
+    def with_a_bad_fuser(predictor, asked, *, network_only):
+        ranks = rank(predictor, asked, network_only=network_only)
+        return ranks + (2 if predictor.model is bad and not network_only else 0)
+
+    monkeypatch.setattr(judging, "filtered_ranks", with_a_bad_fuser)
+    assert judge(good, [rival], facts, []).accepted
+    verdict = judge(bad, [rival], facts, [])
+    assert (verdict.accepted, "on held-out facts" in verdict.reason) == (False, True)

@@ -18,7 +18,8 @@ from kgbrain.retrain.status import request_retrain, retrain_status
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
-from kgbrain_training.readers import read_split
+from kgbrain_training.readers import read_file, read_split
+from tests.service.pages import run_block, shell_blocks
 from tests.service.processes import (
     KGBRAIN,
     Kgbrain,
@@ -39,6 +40,15 @@ def retrain(store, *options, env=None):
     result = json.loads(run.stdout)
     assert run.returncode == (result["outcome"] == "failed")
     return result
+
+
+def die_at(store, stage, steps):
+    command = [sys.executable, Path(__file__).with_name("dying_worker.py"), store.data_dir]
+    # The output ends only when the training process has gone too.
+    run = subprocess.run(
+        [*command, stage, steps], env=environment(), capture_output=True, timeout=PATIENCE
+    )
+    assert run.returncode == -signal.SIGKILL
 
 
 def stage_of(store):
@@ -135,12 +145,7 @@ def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
     serving = registry.active_id()
     write(Replica(store), "add", "mug7 made_of ceramic")
     steps = "1000000" if stage == "network" else "1"
-    command = [sys.executable, Path(__file__).with_name("dying_worker.py"), store.data_dir]
-    # The output ends only when the training process has gone too.
-    run = subprocess.run(
-        [*command, stage, steps], env=environment(), capture_output=True, timeout=PATIENCE
-    )
-    assert run.returncode == -signal.SIGKILL
+    die_at(store, stage, steps)
     status = retrain_status(store)
     assert (status.state, status.last.outcome, registry.active_id()) == ("idle", "failed", serving)
     assert (status.retry_at is not None, status.pending_changes) == (True, 1)
@@ -148,6 +153,30 @@ def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
         successor.prepare_folder(resume=False)
         assert {path.stem for path in successor.folder.parent.iterdir()} == {successor.folder.name}
     assert [path.name for path in registry.path("").iterdir()] == [serving]
+
+
+def test_a_killed_run_resumes_once_its_facts_are_the_same(store):
+    replica = Replica(store)
+    write(replica, "add", *map(" ".join, read_split(DEMO_DATA, "train")))
+    die_at(store, "export", "20")
+    write(replica, "add", "mug7 made_of ceramic")
+    assert "without --resume" in retrain(store, "--resume", "--steps", 1)["reason"]
+    write(replica, "retract", "mug7 made_of ceramic")
+    result = retrain(store, "--resume", "--steps", 1)
+    assert load_model(Registry(store).path(result["model"])).manifest.steps == 20
+
+
+def test_the_pages_on_retraining_and_the_store_run(tmp_path):
+    rows = (",".join(fact) + "\n" for fact in read_split(DEMO_DATA, "train"))
+    (tmp_path / "facts.csv").write_text("".join(rows))
+    script = "".join(shell_blocks("retraining.md") + shell_blocks("store.md"))
+    printed = run_block(script, "", tmp_path, QUICK | {"KGBRAIN_DATA_DIR": str(tmp_path / "data")})
+    assert '"outcome":"promoted"' in printed
+    with open_store(tmp_path / "restored", None) as restored:
+        assert Registry(restored).active_id() in printed
+        stored = set(Replica(restored).knowledge.statements())
+    for name in ("facts.jsonl", "with-guesses.csv"):
+        assert set(read_file(tmp_path / name).statements) == stored
 
 
 def test_two_workers_share_the_work_and_outlive_a_dead_training_process(registry, store, tmp_path):
