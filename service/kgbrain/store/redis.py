@@ -177,7 +177,8 @@ class RedisStore(Store):
             wrong = DURABLE
         else:
             problem = "can lose acknowledged writes"
-            wrong = {name: value for name, value in DURABLE.items() if settings[name] != value}
+            # A managed Redis may show only some of them.
+            wrong = {name: value for name, value in DURABLE.items() if settings.get(name) != value}
         if wrong:
             needed = ", ".join(f"`{name} {value}`" for name, value in wrong.items())
             raise StoreError(
