@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
@@ -14,6 +14,9 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
+
+# In a kernel, `int` leaves a 32-bit number as it is, and each width would be compiled apart.
+as_id = cast(Callable[[Any], int], np.int64)
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

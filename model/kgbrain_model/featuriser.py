@@ -7,9 +7,10 @@ import numpy as np
 from kgbrain_model.arrays import Flags, Floats, Ints, kernel
 from kgbrain_model.evidence.candidates import describe_candidates
 from kgbrain_model.evidence.columns import FEATURES
+from kgbrain_model.evidence.nearness import spread_nearness
 from kgbrain_model.evidence.opinions import Embeddings, add_opinions
 from kgbrain_model.evidence.paths import follow_paths
-from kgbrain_model.evidence.shortlist import SHORTLIST, choose
+from kgbrain_model.evidence.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
 from kgbrain_model.evidence.stars import follow_stars
 from kgbrain_model.evidence.statistics import Statistics
 from kgbrain_model.evidence.workspace import Workspace, clear
@@ -63,6 +64,7 @@ class Featuriser:
         """Leave the subject's paths and stars in `work`."""
         clear(self.work)
         follow_paths(self.graph.index, self.statistics.rules, subject, relation, self.work)
+        spread_nearness(self.graph.index, subject, relation, self.work)
         return follow_stars(self.graph.index, subject, relation, self.work)
 
     def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints | None = None) -> Shortlists:
@@ -78,8 +80,9 @@ class Featuriser:
         questions = zip(subjects.tolist(), relations.tolist(), strict=True)
         for at, (subject, relation) in enumerate(questions):
             peers_asked = self.gather(subject, relation)
-            row, banned = lists.candidates[at], self.banned(subject, relation)
-            size = choose(index, subject, relation, lists.base[at], banned, self.work, row)
+            row, base = lists.candidates[at], lists.base[at]
+            by_score = BY_NETWORK if subject < self.embedded else BY_PRIOR
+            size = choose(index, signatures, subject, relation, base, by_score, self.work, row)
             if wanted is not None and wanted[at] not in row:
                 size = min(size + 1, SHORTLIST)
                 row[size - 1] = wanted[at]

@@ -38,7 +38,8 @@ def gathered_reasons(
     reasons = []
     if sums[c.PATH_BEST] >= WORTH_SAYING:
         walk, rule = notes[w.BEST_WALK], notes[w.BEST_RULE]
-        counts = int(rules.held[rule]), int(rules.cases[rule])
+        linked = min(notes[w.LINKS], 1)
+        counts = int(rules.held[rule, linked]), int(rules.cases[rule, linked])
         edges = []
         while walk > 0:
             end, walk = work.walks[walk].tolist()

@@ -15,9 +15,8 @@ def compile_kernels() -> None:
     graph.add(fact)
     graph.answers(0, 0)
     first, ids, numbers = np.zeros(3, np.int64), np.zeros(1, np.int64), np.zeros(2, np.float32)
-    statistics = Statistics(
-        Rules(first, ids, ids, ids, ids, numbers), Signatures(first, ids, numbers, numbers, numbers)
-    )
+    rules = Rules.uncounted(first, ids, ids)
+    statistics = Statistics(rules, Signatures(first, ids, *[numbers] * 4))
     lists = Featuriser(graph, statistics, None).shortlists(ids, ids)
     table = np.ones((2, 2), np.float32)
     add_opinions(

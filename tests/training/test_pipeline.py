@@ -124,6 +124,16 @@ def test_a_warm_start_keeps_what_was_learned_when_names_come_and_go(parent, tmp_
     ]
 
 
+def test_a_parent_that_has_learnt_the_hold_out_is_no_start(tmp_path):
+    valid = DATA.facts[15::20]
+    facts = [fact for fact in DATA.facts if fact not in valid]
+    run(tmp_path / "offline", TrainingData(facts, valid), steps=5)
+    options = TrainOptions(steps=5)
+    child = train(TrainingData(facts), tmp_path / "child", options, warm_start=tmp_path / "offline")
+    assert child.parent is None
+    assert "valid_mrr" in child.quality
+
+
 def test_held_out_facts_were_held_out_when_the_graph_was_smaller():
     facts = [(f"e{n}", "r", "x") for n in range(200_000)]
     early = facts[:2000]

@@ -46,8 +46,8 @@ def test_counts_match_a_brute_force_search(seed):
     assert len(types) > 20
     for path, node in types.items():
         held = sum(len(ends(one, path) & onward[one, 0]) for one in subjects)
-        assert rules.cases[node] == sum(len(ends(one, path)) for one in subjects)
-        assert rules.held[node] == (held if held >= 2 else 0)
+        assert rules.cases[node].sum() == sum(len(ends(one, path)) for one in subjects)
+        assert rules.held[node].sum() == (held if held >= 2 else 0)
 
 
 def test_a_planted_triangle_is_found_and_always_holds():
@@ -58,7 +58,7 @@ def test_a_planted_triangle_is_found_and_always_holds():
         2 * vocabulary.relations[n] for n in ("found_in", "stored_in", "in_room")
     )
     node = path_types(statistics.rules, found_in)[stored_in, in_room]
-    assert statistics.rules.held[node] == statistics.rules.cases[node] == 90
+    assert statistics.rules.held[node].sum() == statistics.rules.cases[node].sum() == 90
 
 
 def test_work_at_a_hub_is_bounded():

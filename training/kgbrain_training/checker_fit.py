@@ -86,9 +86,9 @@ def _regress(
         fit = functional.binary_cross_entropy_with_logits(log_odds, y, weight, reduction="sum")
         prior = PENALTY * change.square().sum() + RELATION_PENALTY * by_relation.square().sum()
         total = (fit + prior + 0.05 * bias.square().sum()) / max(len(y), 1)
-        total.backward()  # type: ignore[no-untyped-call]
+        total.backward()
         return total
 
-    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    optimiser.step(loss)
     with torch.no_grad():
         return (start + change).numpy(), (by_relation + bias - centre @ change).numpy()

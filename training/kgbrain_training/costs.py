@@ -35,7 +35,7 @@ class Costs(NamedTuple):
             partial(encode, network, sampler, some, learner.recipe.full_fan_out), learner.device, 2
         )
         decoder = copy.deepcopy(network.decoder).cpu()
-        vectors = torch.ones(QUESTIONS, network.entities.shape[1])
+        vectors = torch.ones(QUESTIONS, network.relations.shape[1])
         ask: Callable[[], object] = partial(decoder, vectors, vectors, vectors)
         if isinstance(decoder, TripleDecoder):
             lists = torch.zeros(QUESTIONS, SHORTLIST, dtype=torch.long)

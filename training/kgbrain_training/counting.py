@@ -3,61 +3,51 @@
 import numpy as np
 from scipy import sparse
 
-from kgbrain_model.arrays import Doubles, Ints, kernel
+from kgbrain_model.arrays import Ints
 from kgbrain_model.evidence.paths import follow_paths
 from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
 from kgbrain_model.evidence.workspace import Workspace, clear
-from kgbrain_model.graph import Graph, Index
+from kgbrain_model.graph import Graph
 from kgbrain_training.mining import fair_shares
 from kgbrain_training.threads import cores, in_threads
 
 MOST_COMPANIONS = 256  # relations kept in one relation's signature
 
 
-def _count(
-    index: Index, rules: Rules, subjects: Ints, relation: int, work: Workspace, totals: Doubles
-) -> None:
-    for subject in subjects.tolist():
-        clear(work)
-        types = follow_paths(index, rules, subject, relation, work)
-        _add_tally(work.tally, types, totals)
-
-
-@kernel
-def _add_tally(tally: Doubles, types: int, totals: Doubles) -> None:
-    for node in range(types):
-        for column in range(3):
-            totals[node, column] += tally[node, column]
-        totals[node, 3] += tally[node, 0] > 0
-
-
 def count_statistics(graph: Graph, edges: Ints, rules: Rules, sampled: int) -> Statistics:
     """`edges` are the graph's, both ways and shuffled; about `sampled` questions are walked."""
     relations = len(rules.first) - 1
-    _, first = np.unique(edges[:, 0] << 32 | edges[:, 1], return_index=True)
+    keys = edges[:, 0] << 32 | edges[:, 1]
+    _, first, answers = np.unique(keys, return_index=True, return_counts=True)
+    single = np.bincount(edges[first[answers == 1], 1], minlength=relations)
     questions = edges[np.sort(first), :2]
     groups = fair_shares(questions[:, 1], relations, sampled)
-    totals = np.zeros((len(rules.step), 4))
+    totals = np.zeros((len(rules.step), 2, 4))
 
     def count(share: range) -> None:
         work = Workspace.sized(graph.entities)
         for relation in share:
             own = totals[rules.first[relation] : rules.first[relation + 1]]
-            _count(graph.index, rules, questions[groups[relation], 0], relation, work, own)
+            for subject in questions[groups[relation], 0].tolist():
+                clear(work)
+                types = follow_paths(graph.index, rules, subject, relation, work)
+                own[:types] += work.tally[:types]
 
     shares = min(relations, 4 * cores())
     in_threads(count, (range(at, relations, shares) for at in range(shares)))
-    cases, held, mass, fired = totals.T
-    held = np.where(held >= 2, held, 0)
+    cases, held, mass, mass_held = totals.transpose(2, 0, 1)
+    held = np.where(held.sum(1, keepdims=True) >= 2, held, 0)
     counted = rules._replace(
-        held=held.astype(np.int64),
-        cases=cases.astype(np.int64),
-        hit_rate=(mass / (fired + 2)).astype(np.float32),
+        held=held.astype(np.int64, order="C"),
+        cases=cases.astype(np.int64, order="C"),
+        hit_rate=(mass_held / (mass + 1)).astype(np.float32, order="C"),
     )
-    return Statistics(counted, _signatures(edges, questions, graph.entities, relations))
+    return Statistics(counted, _signatures(edges, questions, single, graph.entities))
 
 
-def _signatures(edges: Ints, questions: Ints, entities: int, relations: int) -> Signatures:
+def _signatures(edges: Ints, questions: Ints, single: Ints, entities: int) -> Signatures:
+    """`single` counts each relation's questions that have exactly one answer."""
+    relations = len(single)
     has = sparse.csr_array((np.ones(len(questions)), questions.T), shape=(entities, relations))
     together = (has.T @ has).tocsr()
     together.sort_indices()
@@ -77,4 +67,5 @@ def _signatures(edges: Ints, questions: Ints, entities: int, relations: int) -> 
         np.concatenate(chances).astype(np.float32),
         (facts / np.maximum(subjects, 1)).astype(np.float32),
         (loops / np.maximum(facts, 1)).astype(np.float32),
+        (single[np.arange(relations) ^ 1] / (facts + 1)).astype(np.float32),
     )

@@ -1,11 +1,21 @@
 """Fits a small model by minibatch descent."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import torch
 from torch import Tensor
 
 WARM_UP = 0.05
+
+
+def shuffled(items: Tensor, batch: int, steps: int) -> Iterator[Tensor]:
+    """Batches from one random order after another."""
+    waiting = items[:0]
+    for _ in range(steps):
+        if len(waiting) < batch:
+            waiting = items[torch.randperm(len(items), device=items.device)]
+        yield waiting[:batch]
+        waiting = waiting[batch:]
 
 
 def descend(
@@ -22,13 +32,9 @@ def descend(
     if not len(items):
         return
     optimiser = torch.optim.AdamW(parameters, rate, (0.9, 0.98), weight_decay=decay, fused=True)
-    waiting = items[:0]
-    for step in range(steps):
-        if len(waiting) < batch:
-            waiting = items[torch.randperm(len(items), device=items.device)]
-        chosen, waiting = waiting[:batch], waiting[batch:]
+    for step, chosen in enumerate(shuffled(items, batch, steps)):
         done = (step + 0.5) / steps
         optimiser.param_groups[0]["lr"] = rate * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
         optimiser.zero_grad()
-        loss(chosen).backward()  # type: ignore[no-untyped-call]
+        loss(chosen).backward()
         optimiser.step()

@@ -11,10 +11,13 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def has_fast_bfloat16(device: torch.device) -> bool:
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Matrix products in bfloat16, where the hardware makes that quicker."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+        quick = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        quick = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device.type, torch.bfloat16, quick, cache_enabled=False)
 
 
 def device_name(device: torch.device) -> str:

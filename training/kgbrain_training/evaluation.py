@@ -1,6 +1,6 @@
 """Scores a predictor on facts that are not in its graph. Imports no torch."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -47,6 +47,7 @@ def rank_facts(
     questions = Questions.of(asked)
     ranks = np.empty(2 * len(facts))
     guesses: list[tuple[float, bool]] = []
+    score: Callable[[Predictor, Ints, Ints], Iterator[Floats | Doubles]]
     score = _network_scores if network_only else _fused_scores
     for batch in questions.batches(max(1, min(SCORES_AT_ONCE // entities, 256))):
         subjects, relations = questions.subjects[batch], questions.relations[batch]
@@ -79,7 +80,8 @@ def _fused_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iter
 
 def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Floats]:
     """A question that the network has no embedding for scores nobody, so that all tie."""
-    assert predictor.model is not None and predictor.scorer is not None
+    assert predictor.model is not None
+    assert predictor.scorer is not None
     tables = predictor.model.embeddings
     embedded = (subjects < len(tables.entities)) & (relations < len(tables.relations))
     rows = iter(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgbrain_model.arrays import Flags, Ints
-from kgbrain_model.evidence.columns import FEATURES
+from kgbrain_model.evidence.columns import EVIDENCE, FEATURES
 from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.evidence.statistics import Statistics
 from kgbrain_model.featuriser import Featuriser, Trained
@@ -30,6 +30,12 @@ class Examples(NamedTuple):
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+
+    def for_evidence(self) -> "Examples":
+        """Without what the evidence tower cannot learn from, which halves the memory."""
+        useful = self.right.any(1)
+        narrow = self._replace(features=self.features[:, :, :EVIDENCE])
+        return Examples._make(column[useful] for column in narrow)
 
 
 class Source(NamedTuple):
@@ -102,4 +108,22 @@ def hide_newcomers(
     order = order[np.argsort(ends[order], kind="stable")]
     place = np.empty_like(order)
     place[order] = np.arange(len(order)) - (np.cumsum(degree) - degree)[ends[order]]
-    return newcomers, (newcomers[ends] & (place >= kept[ends])).reshape(-1, 2).any(1)
+    surplus = newcomers[ends] & (place >= kept[ends])
+    return newcomers, surplus[::2] | surplus[1::2]
+
+
+def typical_facts(train: Ints, valid: Ints, rng: np.random.Generator) -> Flags:
+    """The training facts that resemble the held-out ones, in whether another fact joins their ends.
+
+    A random hold-out makes that all of them. A user's own may have far fewer such facts.
+    """
+
+    def pairs(facts: Ints) -> Ints:
+        ends: Ints = facts[:, ::2].min(1) << 32 | facts[:, ::2].max(1)
+        return ends
+
+    linked, group, counts = np.unique(pairs(train), return_inverse=True, return_counts=True)
+    doubled = counts[group] > 1
+    expected, found = doubled.mean() * len(valid), np.isin(pairs(valid), linked).sum()
+    kept = (found + 10) / (expected + 10)
+    return ~doubled | (rng.random(len(train)) < (kept if kept < 0.5 else 1))

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from kgbrain_model.vocabulary import both_ways
-from kgbrain_training.devices import has_fast_bfloat16
+from kgbrain_training.devices import mixed_precision
 from kgbrain_training.models import Models, encode_all
 from kgbrain_training.objective import SampledSoftmax
 from kgbrain_training.optimiser import RowAdagrad
@@ -163,10 +163,9 @@ class Learner:
             self._loss_of = self.team.synchronised(
                 lambda facts: self.objective(facts), shared, some_idle=bool(self.schedule.opening)
             )
-        mixed = has_fast_bfloat16(self.device)
-        with torch.autocast(self.device.type, torch.bfloat16, mixed, cache_enabled=False):
+        with mixed_precision(self.device):
             loss = self._loss_of(self._batch)
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         self.team.average_gradients(self._entity_tables)
         for optimiser in (self.tables, self.dense):
             optimiser.step()

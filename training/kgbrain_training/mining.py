@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kgbrain_model.arrays import Doubles, Ints, kernel
+from kgbrain_model.arrays import Doubles, Ints, as_id, kernel
 from kgbrain_model.evidence.statistics import Rules
 from kgbrain_model.evidence.workspace import MOST_RULES, find_slot
 from kgbrain_model.graph import NEIGHBOUR, Graph, Index, span, thinned
@@ -76,7 +76,7 @@ def _mine(index: Index, edges: Ints, longest: int, base: int, types: Ints, worth
             back[two, NEXT], arrived[back[two, ENTITY]] = arrived[back[two, ENTITY]], two
         joins = 0
         for one in range(1, outward):
-            two = np.int64(arrived[out[one, ENTITY]])
+            two = as_id(arrived[out[one, ENTITY]])
             while two >= 0 and joins < MOST_JOINS and back[two, LENGTH] <= out[one, LENGTH]:
                 if back[two, LENGTH] >= out[one, LENGTH] - 1:
                     joins += 1
@@ -135,7 +135,7 @@ def mine_rules(graph: Graph, edges: Ints, relations: int, sampled: int) -> Rules
     trees = in_threads(tree, groups)
     first = np.cumsum([0] + [len(parents) for parents, _ in trees])
     parent, step = (np.array([n for one in trees for n in one[side]], np.int64) for side in (0, 1))
-    return Rules(first, parent, step, step * 0, step * 0, np.zeros(len(step), np.float32))
+    return Rules.uncounted(first, parent, step)
 
 
 def fair_shares(keys: Ints, groups: int, total: int) -> list[Ints]:

@@ -16,7 +16,8 @@ class RowAdagrad(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         for table, state in self.state.items():
-            _update(table, table.grad, state["squares"], self.defaults["lr"])
+            if table.grad is not None:
+                _update(table, table.grad, state["squares"], self.defaults["lr"])
 
 
 def _update(table: Tensor, gradient: Tensor, squares: Tensor, rate: float) -> None:

@@ -8,6 +8,8 @@ from dataclasses import replace
 import torch
 
 from kgbrain_model.vocabulary import both_ways
+from kgbrain_training.descent import shuffled
+from kgbrain_training.devices import mixed_precision
 from kgbrain_training.models import Models
 from kgbrain_training.objective import BilinearSoftmax
 from kgbrain_training.optimiser import RowAdagrad
@@ -49,10 +51,11 @@ def _trial(recipe: Recipe, problem: Problem, validator: Validator) -> float:
         models, replace(recipe, batch=batch, negatives=negatives), sampler, edges[:0]
     )
     optimiser = RowAdagrad(models.bilinear.parameters(), recipe.bilinear_rate)
-    whole = size.facts - size.facts % batch
-    order = torch.cat([torch.randperm(size.facts)[:whole] for _ in range(EPOCHS)])
-    for facts in order.split(batch)[:MOST_STEPS]:
-        loss(facts).backward()  # type: ignore[no-untyped-call]
+    steps = min(EPOCHS * size.facts // batch, MOST_STEPS)
+    for facts in shuffled(torch.arange(size.facts), batch, steps):
+        with mixed_precision(facts.device):
+            total = loss(facts)
+        total.backward()
         optimiser.step()
         optimiser.zero_grad()
     return validator.bilinear_mrr(models.bilinear)

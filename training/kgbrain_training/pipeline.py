@@ -27,12 +27,13 @@ from kgbrain_training.data import TrainingData
 from kgbrain_training.devices import choose_device, device_name
 from kgbrain_training.examples import Source
 from kgbrain_training.export import export_fuser, export_network
-from kgbrain_training.fusing import Fusing, Plan
+from kgbrain_training.fusing import Fusing
 from kgbrain_training.learner import Learner
 from kgbrain_training.loop import Loop, follow_leader
 from kgbrain_training.models import encode_all
 from kgbrain_training.options import Progress, TrainOptions
 from kgbrain_training.pilot import piloted
+from kgbrain_training.plan import Plan
 from kgbrain_training.problem import Problem, pose
 from kgbrain_training.recipe import Recipe, check_names, default_minutes, recipe_for
 from kgbrain_training.report import write_report
@@ -95,7 +96,7 @@ class _Run(NamedTuple):
     ) -> "_Run":
         problem = pose(data, parent)
         recipe = recipe_for(options, problem.size, device.type == "cuda")
-        if parent and not warm.fits(parent, _as_json(recipe)):
+        if parent and not (warm.fits(parent, _as_json(recipe)) and problem.can_calibrate):
             return cls.of(data, options, device, None)
         if parent and problem.size.facts < 1.5 * parent.manifest.facts:
             recipe = replace(recipe, n3=parent.manifest.recipe["n3"])
@@ -108,8 +109,9 @@ class _Run(NamedTuple):
         seed, device = self.options.seed, self.device.type
         return json.dumps([self.problem.fingerprint(), self.settings, seed, device, parent])
 
-    def effort(self, steps: int) -> float:
-        return min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
+    def plan(self, steps: int) -> Plan:
+        effort = min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
+        return Plan.of(self.problem, effort)
 
 
 def _as_json(recipe: Recipe) -> dict[str, Any]:
@@ -139,10 +141,10 @@ def _lead(run: _Run, team: Team, out: Path, clock: Clock) -> Manifest:
     validation = costs.encoding + (costs.question + ranking) * len(validator.questions)
 
     def reserve(steps: int) -> float:
-        plan = Plan.of(problem, effort := run.effort(steps))
+        plan = run.plan(steps)
         decoding = costs.question * (2 * plan.held_out + 10 * plan.checked)
         writing = 3.0 + max(4e-5 * size.entities, costs.encoding) + 2e-6 * size.facts
-        return MARGIN * (fusing.seconds(effort) + decoding + writing)
+        return MARGIN * (plan.seconds(fusing.pace) + decoding + writing)
 
     def seconds_for(steps: int) -> float:
         validations = 2 + steps // run.recipe.validate_every
@@ -172,7 +174,7 @@ def _write(run: _Run, out: Path, loop: Loop, fusing: Fusing) -> Manifest:
     learner, clock = loop.learner, loop.clock
     torch.manual_seed(options.seed)
     network, bilinear = learner.average.network, learner.average.bilinear
-    plan = Plan.of(problem, run.effort(learner.steps))
+    plan = run.plan(learner.steps)
     with folder.staged(out) as draft:
         encoded = encode_all(network, learner.sampler, recipe.full_fan_out)
         export_network(draft, network.decoder, *encoded, bilinear)

@@ -15,6 +15,8 @@ from kgbrain_training.data import TrainingData
 from kgbrain_training.recipe import GraphSize
 from kgbrain_training.split import MIN_FACTS, validation_part
 
+ENOUGH_HELD_OUT = 200
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -26,6 +28,7 @@ class Problem:
     denied: Ints  # trained as negatives
     false: Ints  # held-out negatives
     record: Record
+    can_calibrate: bool  # false when a warm start has learnt most of the facts to hold out
 
     def fingerprint(self) -> str:
         digest = hashlib.sha256(self.record.fitted.tobytes())
@@ -46,6 +49,8 @@ def pose(data: TrainingData, parent: Model | None) -> Problem:
         train, valid = validation_part(facts, _among(facts, remembered))
         if len(train) < len(valid):
             train, valid = facts, []
+    unspoiled = len(data.valid or validation_part(facts)[1]) if parent else 0
+    can_calibrate = len(valid) >= min(unspoiled / 2, ENOUGH_HELD_OUT)
     denied, false = validation_part(list(set(data.denied).difference(facts)))
 
     vocabulary = Vocabulary.of(train)
@@ -68,7 +73,15 @@ def pose(data: TrainingData, parent: Model | None) -> Problem:
     graph = Graph(trained, len(vocabulary.entities))
     held_out = held_out[held_out[:, 1] < size.relations]
     return Problem(
-        vocabulary, size, graph, trained, held_out, negatives, held_out_negatives, record
+        vocabulary,
+        size,
+        graph,
+        trained,
+        held_out,
+        negatives,
+        held_out_negatives,
+        record,
+        can_calibrate,
     )
 
 

@@ -1,6 +1,7 @@
 """Fits the fuser's towers and blend."""
 
 import copy
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -10,16 +11,16 @@ from torch.nn import functional
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.networks.fuser import ABSENT, Fuser, mask_of
 from kgbrain_training.descent import descend
+from kgbrain_training.devices import mixed_precision
 from kgbrain_training.examples import Examples
 
 BINARY_WEIGHT = 0.1
 UNSEEN_CANDIDATES = 0.03  # the share whose embeddings are hidden, as a new entity's are
-ENOUGH_TO_JUDGE = 2500  # questions
+ENOUGH_TO_JUDGE = 3000  # questions
+FEWEST_PARTS = 3
 TRUST_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
+RATE, DECAY = 3e-3, 0.1
 CHUNK = 512
-import os
-
-X = lambda k, v: type(v)(os.environ.get(k, v))
 
 
 class Lists(NamedTuple):
@@ -43,6 +44,9 @@ class Lists(NamedTuple):
 
     def everything(self) -> Tensor:
         return torch.arange(len(self.mask), device=self.mask.device)
+
+    def chunks(self, rows: Tensor | None = None) -> Iterator["Lists"]:
+        return map(self.take, (self.everything() if rows is None else rows).split(CHUNK))
 
     def teachable(self) -> Tensor:
         """The questions whose shortlist holds an answer."""
@@ -70,117 +74,85 @@ def reciprocal_ranks(scores: Tensor, lists: Lists) -> Tensor:
 def fit_evidence(fuser: Fuser, lists: Lists, steps: int, batch: int) -> None:
     def loss(rows: Tensor) -> Tensor:
         some = lists.take(rows)
-        return list_loss(_evidence(fuser, some), some)
+        with mixed_precision(rows.device):
+            return list_loss(_evidence(fuser, some), some)
 
     tower = fuser.evidence.parameters()
-    descend(
-        tower,
-        loss,
-        lists.teachable(),
-        steps=steps,
-        batch=batch,
-        rate=X("ELR", 8e-3),
-        decay=X("EWD", 0.1),
-    )
+    descend(tower, loss, lists.teachable(), steps=steps, batch=batch, rate=RATE, decay=DECAY)
 
 
-@torch.no_grad()
-def evidence_scores(fuser: Fuser, lists: Lists) -> Tensor:
-    return torch.cat(
-        [_evidence(fuser, lists.take(rows)) for rows in lists.everything().split(CHUNK)]
-    )
+def fit_on_held_out(fuser: Fuser, lists: Lists, steps: int, batch: int) -> tuple[Tensor, Tensor]:
+    """Fit the rest. Returns some questions, and their scores from a correction fitted without them.
 
-
-def fit_blend(fuser: Fuser, lists: Lists, evidence: Tensor, steps: int, batch: int) -> None:
-    start = fuser.blend.detach().clone()
-    rows = lists.teachable()
-
-    def loss(chosen: Tensor) -> Tensor:
-        some = _with_unseen_candidates(lists.take(chosen))
-        prior = (fuser.blend - start).square().sum() / len(rows)
-        return list_loss(fuser.blended(some.features, evidence[chosen]), some) + prior
-
-    descend([fuser.blend], loss, rows, steps=steps, batch=batch, rate=0.08)
-
-
-def fit_correction(
-    fuser: Fuser, lists: Lists, evidence: Tensor, steps: int, batch: int
-) -> tuple[Tensor, Tensor]:
-    """Fit the correction and its trust. Returns questions and their scores from outside the fit.
-
-    With many questions, one fold is set aside. With few, each fold is in turn, and the final
-    tower learns from all.
+    Those choose the trust. With many questions one part is set aside, and with few each in turn.
     """
-    rows, teachable = lists.everything(), lists.right.any(1)
-    folds = max(3, len(rows) // ENOUGH_TO_JUDGE)
-    fold_of = torch.randint(folds, (int(lists.subject.max()) + 1,)).to(rows.device)[lists.subject]
+    fit, rows, teachable = _Fit(fuser, lists, batch), lists.everything(), lists.right.any(1)
+    fit.blend()
     start = copy.deepcopy(fuser.correction.state_dict())
-
-    def learn(items: Tensor) -> None:
-        def loss(chosen: Tensor) -> Tensor:
-            some = _with_unseen_candidates(lists.take(chosen))
-            blended, correction = _parts(fuser, some, evidence[chosen])
-            return list_loss(blended.detach() + correction, some)
-
-        fuser.correction.load_state_dict(start)
-        tower = fuser.correction.parameters()
-        descend(
-            tower, loss, items, steps=steps, batch=batch, rate=X("CLR", 4e-3), decay=X("CWD", 0.3)
-        )
-
+    part_of = lists.subject % max(FEWEST_PARTS, len(rows) // ENOUGH_TO_JUDGE)
     judged, outcomes = [], []
-    for fold in range(folds if needs_all_folds(len(rows)) else 1):
-        learn(rows[teachable & (fold_of != fold)])
-        for chosen in rows[fold_of == fold].split(CHUNK):
+    for part in range(fits_for(len(rows)) - 1):
+        fit.correction(rows[teachable & (part_of != part)], steps)
+        for chosen in rows[part_of == part].split(CHUNK):
             with torch.no_grad():
-                outcomes.append(torch.stack(_parts(fuser, lists.take(chosen), evidence[chosen])))
+                outcomes.append(torch.stack(fit.scores(chosen, lists.take(chosen))))
             judged.append(chosen)
+        fuser.correction.load_state_dict(start)
     chosen = torch.cat(judged)
     (blended, correction), some = torch.cat(outcomes, dim=1), lists.take(chosen)
-    trust = min(
-        TRUST_LEVELS, key=lambda level: float(list_loss(blended + level * correction, some))
-    )
+    trust = min(TRUST_LEVELS, key=lambda one: float(list_loss(blended + one * correction, some)))
     fuser.trust.fill_(trust)
-    if os.environ.get("DBG"):
-        m = some.features[:, :, c.TRAINED].amax(1) > 0
-        for nm, sc in [
-            ("ev", evidence[chosen]),
-            ("net", some.features[:, :, c.NETWORK]),
-            ("bil", some.features[:, :, c.BILINEAR]),
-        ] + [(l, blended + l * correction) for l in (0, 0.5, 1)]:
-            rr = reciprocal_ranks(sc + some.mask, some)
-            print(
-                nm,
-                "%.4f %.4f loss %.4f"
-                % (
-                    rr[m].sum() / some.hidden[m].sum(),
-                    rr[~m].sum() / some.hidden[~m].sum(),
-                    list_loss(sc, some),
-                ),
-                end=" | ",
-            )
-        print(fuser.blend.data)
-    if trust and needs_all_folds(len(rows)):
-        learn(rows[teachable])
+    if trust:
+        fit.correction(rows[teachable], steps)
     return chosen, blended + trust * correction + some.mask
 
 
-def needs_all_folds(questions: int) -> bool:
-    return questions < 3 * ENOUGH_TO_JUDGE
+def fits_for(questions: int) -> int:
+    """How many times `fit_on_held_out` fits the correction."""
+    return 1 + (FEWEST_PARTS if questions < FEWEST_PARTS * ENOUGH_TO_JUDGE else 1)
+
+
+class _Fit:
+    """Fits what lies on top of the evidence tower."""
+
+    def __init__(self, fuser: Fuser, lists: Lists, batch: int) -> None:
+        self.fuser, self.lists, self.batch = fuser, lists, batch
+        with torch.no_grad():
+            self.evidence = torch.cat([_evidence(fuser, some) for some in lists.chunks()])
+
+    def scores(self, rows: Tensor, some: Lists) -> tuple[Tensor, Tensor]:
+        """The blend, and the correction to it."""
+        evidence = self.evidence[rows]
+        correction = self.fuser.correct(some.features, evidence, some.mask, some.relation)
+        return self.fuser.blended(some.features, evidence), correction
+
+    def blend(self) -> None:
+        weights, rows = self.fuser.blend, self.lists.teachable()
+        start = weights.detach().clone()
+
+        def loss(chosen: Tensor) -> Tensor:
+            some, prior = self._take(chosen), (weights - start).square().sum() / len(rows)
+            return list_loss(self.fuser.blended(some.features, self.evidence[chosen]), some) + prior
+
+        descend([weights], loss, rows, steps=60, batch=4 * self.batch, rate=0.08)
+
+    def correction(self, rows: Tensor, steps: int) -> None:
+        def loss(chosen: Tensor) -> Tensor:
+            some = self._take(chosen)
+            with mixed_precision(chosen.device):
+                blended, correction = self.scores(chosen, some)
+            return list_loss(blended.detach() + correction, some)
+
+        tower = self.fuser.correction.parameters()
+        descend(tower, loss, rows, steps=steps, batch=self.batch, rate=RATE / 2, decay=DECAY)
+
+    def _take(self, rows: Tensor) -> Lists:
+        some = self.lists.take(rows)
+        seen = torch.rand_like(some.mask) > UNSEEN_CANDIDATES
+        some.features[:, :, c.EVIDENCE :] *= seen.unsqueeze(2)
+        return some
 
 
 def _evidence(fuser: Fuser, lists: Lists) -> Tensor:
     scores: Tensor = fuser.evidence(lists.features[:, :, : c.EVIDENCE], lists.mask, lists.relation)
     return scores
-
-
-def _parts(fuser: Fuser, lists: Lists, evidence: Tensor) -> tuple[Tensor, Tensor]:
-    correction = fuser.correct(lists.features, evidence, lists.mask, lists.relation)
-    return fuser.blended(lists.features, evidence), correction
-
-
-def _with_unseen_candidates(lists: Lists) -> Lists:
-    lists.features[:, :, c.EVIDENCE :] *= (torch.rand_like(lists.mask) > UNSEEN_CANDIDATES)[
-        ..., None
-    ]
-    return lists

@@ -47,8 +47,16 @@ def fast(size: GraphSize, on_gpu: bool) -> Recipe:
     batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
     epoch = math.ceil(size.facts / batch)
     degree = 2 * size.facts / size.entities
+    # A large, dense graph has the facts to fill a wider bilinear model.
+    wide = (
+        2 * width
+        if degree >= DENSE_DEGREE and size.facts >= 20_000 and size.entities < 50_000
+        else None
+    )
     return Recipe(
-        Architecture(width=width, channels=8, input_dropout=0.0, hidden_dropout=0.0),
+        Architecture(
+            width=width, table_width=wide, channels=8, input_dropout=0.0, hidden_dropout=0.0
+        ),
         batch=batch,
         negatives=min(batch, size.entities),
         fan_out=_clamp(round(degree), 4, 8),
@@ -56,7 +64,7 @@ def fast(size: GraphSize, on_gpu: bool) -> Recipe:
         rate=2e-3,
         weight_decay=0.05,
         distil=0.5,
-        bilinear_width=width,
+        bilinear_width=wide or width,
         bilinear_rate=0.3 if degree < DENSE_DEGREE else 0.15,
         n3=0.08 if degree < DENSE_DEGREE else 0.05,
         validate_every=_clamp(2 * epoch, 100, 1000),

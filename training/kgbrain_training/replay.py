@@ -18,7 +18,7 @@ class Replay:
     def __call__(self) -> None:
         if self._eager_left:
             self._eager_left -= 1
-            side = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+            side = torch.cuda.Stream()
             side.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(side):
                 self._step()

@@ -118,7 +118,7 @@ def _reliability(held_out: HeldOut) -> str:
 def _patterns(rules: Rules, name: Callable[[int], str]) -> str:
     relations = np.repeat(np.arange(len(rules.first) - 1), np.diff(rules.first))
     itself = (rules.parent < 0) & (rules.step == relations)  # there only as the start of a path
-    strength = rules.held / (rules.cases + DOUBT) * ~itself
+    strength = rules.held.sum(1) / (rules.cases.sum(1) + DOUBT) * ~itself
 
     def strongest(low: int, high: int) -> Iterable[int]:
         return map(int, low + np.argsort(-strength[low:high])[:PATTERNS_PER_RELATION])
@@ -131,7 +131,7 @@ def _patterns(rules: Rules, name: Callable[[int], str]) -> str:
     ]
 
     def row(relation: int, rule: int) -> list[str]:
-        held, cases = rules.held[rule], rules.cases[rule]
+        held, cases = rules.held[rule].sum(), rules.cases[rule].sum()
         steps = [int(rules.step[rule])]
         while rules.parent[rule] >= 0:
             rule = rules.first[relation] + rules.parent[rule]

@@ -7,11 +7,10 @@ import numpy as np
 from kgbrain_model.arrays import Floats, Ints, kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.evidence.statistics import Signatures
-from kgbrain_model.evidence.workspace import EDGE_SLOTS, Workspace, find_slot
+from kgbrain_model.evidence.workspace import EDGE_SLOTS, IS_KNOWN, LINKS, Workspace, find_slot
 from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 32
-MOST_SUBJECT_EDGES = 8192
 MOST_CANDIDATE_EDGES = 96
 
 
@@ -61,14 +60,6 @@ def _tabulate_known_edges(index: Index, subject: int, low: int, high: int, table
 
 
 @kernel
-def _mark_links(index: Index, subject: int, links: Ints, change: int) -> None:
-    degree = index.degree[subject]
-    edges = min(degree, MOST_SUBJECT_EDGES)
-    for at in range(edges):
-        links[index.keys[thinned(index.start[subject], degree, edges, at)] & NEIGHBOUR] += change
-
-
-@kernel
 def describe_candidates(
     index: Index,
     signatures: Signatures,
@@ -80,21 +71,27 @@ def describe_candidates(
     out: Floats,
 ) -> None:
     """Fill the evidence columns of `out`, which starts as zeros: [candidates, FEATURES]."""
-    keys, links, table = index.keys, work.links, work.edges
+    keys, row_of, notes, table = index.keys, work.row_of, work.notes, work.edges
+    sums = work.sums
     low, high = span(index, subject, relation)
     known = _tabulate_known_edges(index, subject, low, high, table)
     subject_best, subject_mean = _fit(index, subject, relation, _chances(signatures, relation))
     chances = _chances(signatures, relation ^ 1)
-    _mark_links(index, subject, links, 1)
     for at in range(len(candidates)):
         entity = candidates[at]
         degree = index.degree[entity]
         edges = min(degree, MOST_CANDIDATE_EDGES)
         like_best, like_sum, cover, common, rare = 0.0, 0.0, 0.0, 0.0, 0.0
+        around, askers, best_asker = 0.0, 0.0, 0.0
         for step in range(edges):
             edge = keys[thinned(index.start[entity], degree, edges, step)]
             neighbour = edge & NEIGHBOUR
-            if links[neighbour]:
+            row = row_of[neighbour]
+            near = sums[row, c.NEAR]
+            around += near / edges
+            if edge >> 32 == relation ^ 1:
+                askers, best_asker = askers + near * degree / edges, max(best_asker, near)
+            if notes[row, LINKS] or notes[row, IS_KNOWN]:
                 common += degree / edges
                 rare += degree / edges / math.sqrt(index.degree[neighbour])
             slot = find_slot(table, edge) if known else 0
@@ -106,19 +103,17 @@ def describe_candidates(
                 like_best, like_sum = max(like_best, confidence), like_sum + confidence
                 cover += table[slot, 1] / known / edges
 
-        row = work.row_of[entity]
+        row = row_of[entity]
         for column in range(c.REACHED):
             out[at, column] = work.sums[row, column]
-        out[at, c.LIKE_BEST], out[at, c.LIKE_SUM], out[at, c.LIKE_COVER] = (
-            like_best,
-            like_sum,
-            cover,
-        )
+        out[at, c.LIKE_BEST], out[at, c.LIKE_SUM] = like_best, like_sum
+        out[at, c.LIKE_COVER], out[at, c.NEAR_AROUND] = cover, around
+        out[at, c.NEAR_ASKERS], out[at, c.NEAR_ASKERS_BEST] = askers, best_asker
         for column in range(c.LINKS):
             if out[at, column] > 0:
                 out[at, column] = 0.4 * math.log1p(300 * out[at, column])
         begin, end = span(index, entity, relation ^ 1)
-        out[at, c.LINKS] = min(links[entity], 3)
+        out[at, c.LINKS] = min(notes[row, LINKS], 3)
         out[at, c.COMMON_NEIGHBOURS] = math.log1p(common) / 2
         out[at, c.COMMON_RARE] = math.log1p(10 * rare) / 2
         out[at, c.DEGREE] = math.log1p(degree) / 2
@@ -131,4 +126,3 @@ def describe_candidates(
         out[at, c.PEERS_ASKED] = peers_asked
         out[at, c.FAN_OUT] = math.log1p(signatures.fan_out[relation]) / 2
         out[at, c.FAN_IN] = math.log1p(signatures.fan_out[relation ^ 1]) / 2
-    _mark_links(index, subject, links, -1)

@@ -16,10 +16,14 @@ OWN_BEST, OWN_SUM = _next(), _next()
 WALK_BEST, WALK_SHORT, WALK_LONG, WALK_OWN = _next(), _next(), _next(), _next()
 # Peers, which share an edge with the subject, have this answer.
 STAR_BEST, STAR_SUM, STAR_RARE, STAR_OVERALL, STAR_MEAN = (_next() for _ in range(5))
+# A random walk of any relations arrives; and the entities that it reaches have this answer.
+NEAR, NEAR_VOTES = _next(), _next()
 REACHED = _next()  # so far, columns gathered outward from the subject
 
 # The candidate shares an edge with known answers.
 LIKE_BEST, LIKE_SUM, LIKE_COVER = REACHED, _next(), _next()
+# The nearness of the candidate's neighbours, and of the subjects that have it as an answer.
+NEAR_AROUND, NEAR_ASKERS, NEAR_ASKERS_BEST = _next(), _next(), _next()
 LINKS, COMMON_NEIGHBOURS, COMMON_RARE = _next(), _next(), _next()
 DEGREE, TIMES_ANSWER, IS_SUBJECT = _next(), _next(), _next()
 FIT_BEST, FIT_MEAN = _next(), _next()

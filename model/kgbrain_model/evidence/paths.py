@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kgbrain_model.arrays import kernel
+from kgbrain_model.arrays import as_id, kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.evidence import workspace as w
 from kgbrain_model.evidence.statistics import DOUBT, Rules
@@ -13,6 +13,7 @@ from kgbrain_model.graph import NEIGHBOUR, Index, holds, span, thinned
 
 MOST_EXTENDED = 64  # walks of one type that are continued
 MOST_PER_TYPE = 384
+MOST_LINKS = 4096  # of the subject's edges
 LOOK_UP_COST = 2  # in walks
 OWN_PRIOR = 4.0  # the weight of the graph's confidence against the subject's own cases
 
@@ -35,7 +36,7 @@ def walk(index: Index, rules: Rules, subject: int, relation: int, work: Workspac
         look_ups += extended
         for at in range(extended):
             before = thinned(begin, end - begin, extended, at)
-            low, high = span(index, np.int64(walks[before, 0]), rules.step[first + node])
+            low, high = span(index, as_id(walks[before, 0]), rules.step[first + node])
             spans[at, 0], spans[at, 1], spans[at, 2] = before, low, high - low
             onward += high - low
         for at in range(extended):
@@ -57,19 +58,41 @@ def walk(index: Index, rules: Rules, subject: int, relation: int, work: Workspac
 
 
 @kernel
+def _note_links(index: Index, subject: int, relation: int, work: Workspace) -> None:
+    """Give the subject's neighbours their rows, and count their edges of other relations."""
+    keys, row_of, sums, notes = index.keys, work.row_of, work.sums, work.notes
+    low, high = span(index, subject, relation)
+    degree = index.degree[subject]
+    edges = min(degree, MOST_LINKS)
+    for at in range(edges):
+        edge = keys[thinned(index.start[subject], degree, edges, at)]
+        entity = edge & NEIGHBOUR
+        row = as_id(row_of[entity])
+        if row == 0:
+            row = open_row(row_of, work.rows, sums, notes, entity)
+            notes[row, w.IS_KNOWN] = holds(keys, low, high, relation << 32 | entity)
+        notes[row, w.LINKS] += edge >> 32 != relation
+
+
+@kernel
 def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: Workspace) -> int:
     """Add each path type's say to the entities that it reaches, and fill `work.tally`."""
+    _note_links(index, subject, relation, work)
     types = walk(index, rules, subject, relation, work)
     known_low, known_high = span(index, subject, relation)
     row_of, sums, notes, mass = work.row_of, work.sums, work.notes, work.mass
     keys, walks, touched, first = index.keys, work.walks, work.touched, rules.first[relation]
+    tally, says = work.tally, np.empty((2, 4), np.float32)
     for node in range(types):
-        reached, hits, mass_on_hits, all_mass = 0, 0, 0.0, 1e-12
+        for linked in range(2):
+            for column in range(4):
+                tally[node, linked, column] = 0
+        reached = 0
         for one in range(work.walks_of[node], work.walks_of[node + 1]):
-            entity = np.int64(walks[one, 0])
-            row = np.int64(row_of[entity])
+            entity = as_id(walks[one, 0])
+            row = as_id(row_of[entity])
             if row == 0:
-                row = np.int64(open_row(row_of, work.rows, sums, notes, entity))
+                row = open_row(row_of, work.rows, sums, notes, entity)
                 if row == 0:
                     continue
                 notes[row, w.IS_KNOWN] = holds(keys, known_low, known_high, relation << 32 | entity)
@@ -78,24 +101,37 @@ def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: 
                 notes[row, w.LAST_WALK] = one
                 touched[reached] = row
                 reached += 1
-                hits += notes[row, w.IS_KNOWN]
             notes[row, w.ARRIVALS] += 1
             mass[row] += work.chance[one]
-            all_mass += work.chance[one]
-            mass_on_hits += work.chance[one] * notes[row, w.IS_KNOWN]
-        work.tally[node, 0], work.tally[node, 1], work.tally[node, 2] = reached, hits, mass_on_hits
+        for at in range(reached):
+            row = touched[at]
+            linked, is_known = as_id(notes[row, w.LINKS] > 0), notes[row, w.IS_KNOWN]
+            tally[node, linked, w.CASES] += 1
+            tally[node, linked, w.HELD] += is_known
+            tally[node, linked, w.MASS] += mass[row]
+            tally[node, linked, w.MASS_HELD] += mass[row] * is_known
         rule = first + node
-        if reached == 0 or rules.held[rule] == 0:
+        if reached == 0 or rules.held[rule, 0] + rules.held[rule, 1] == 0:
             continue
 
         parent = rules.parent[rule]
         length = 0 if parent < 0 else 1 if rules.parent[first + parent] < 0 else 2
-        confidence = rules.held[rule] / (rules.cases[rule] + DOUBT)
-        own = (hits + OWN_PRIOR * confidence) / (reached - 1 + OWN_PRIOR + 1e-3)
-        own = min(own, 0.999)
-        weight, own_weight = -math.log1p(-confidence), -math.log1p(-own)
+        for linked in range(2):
+            cases = tally[node, linked, w.CASES]
+            if cases > 0:
+                confidence = rules.held[rule, linked] / (rules.cases[rule, linked] + DOUBT)
+                own = (tally[node, linked, w.HELD] + OWN_PRIOR * confidence) / (
+                    cases + OWN_PRIOR - 1
+                )
+                says[linked, 0], says[linked, 1] = confidence, min(own, 0.999)
+                says[linked, 2] = -math.log1p(-min(confidence, 0.999))
+                says[linked, 3] = -math.log1p(-says[linked, 1])
         for at in range(reached):
             row = touched[at]
+            if notes[row, w.IS_KNOWN]:
+                continue
+            linked = as_id(notes[row, w.LINKS] > 0)
+            confidence, own, weight = says[linked, 0], says[linked, 1], says[linked, 2]
             if confidence > sums[row, c.PATH_BEST]:
                 sums[row, c.PATH_SECOND] = sums[row, c.PATH_BEST]
                 sums[row, c.PATH_BEST] = confidence
@@ -107,9 +143,10 @@ def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: 
             sums[row, c.PATH_REPEATS] += weight * (notes[row, w.ARRIVALS] - 1)
             sums[row, c.PATH_TYPES] += 0.01
             sums[row, c.OWN_BEST] = max(sums[row, c.OWN_BEST], own)
-            sums[row, c.OWN_SUM] += own_weight
-            arrives = mass[row] * rules.hit_rate[rule]
+            sums[row, c.OWN_SUM] += says[linked, 3]
+            arrives = mass[row] * rules.hit_rate[rule, linked]
             sums[row, c.WALK_BEST] = max(sums[row, c.WALK_BEST], arrives)
             sums[row, c.WALK_SHORT + (length == 2)] += arrives
-            sums[row, c.WALK_OWN] += mass[row] * mass_on_hits / all_mass
+            own_rate = tally[node, linked, w.MASS_HELD] / (tally[node, linked, w.MASS] + 1e-12)
+            sums[row, c.WALK_OWN] += mass[row] * own_rate
     return types

@@ -2,12 +2,10 @@
 
 import math
 
-import numpy as np
-
-from kgbrain_model.arrays import kernel
+from kgbrain_model.arrays import as_id, kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.evidence import workspace as w
-from kgbrain_model.evidence.workspace import MOST_RULES, Workspace, open_row
+from kgbrain_model.evidence.workspace import Workspace, open_row
 from kgbrain_model.graph import NEIGHBOUR, Index, holds, span, thinned
 
 MOST_EDGES = 48
@@ -46,14 +44,14 @@ def follow_stars(index: Index, subject: int, relation: int, work: Workspace) -> 
             answers = min(end - begin, most_answers)
             for one in range(answers):
                 key = keys[thinned(begin, end - begin, answers, one)]
-                row = np.int64(row_of[key & NEIGHBOUR])
+                row = as_id(row_of[key & NEIGHBOUR])
                 if row == 0:
-                    row = np.int64(open_row(row_of, work.rows, sums, notes, key & NEIGHBOUR))
+                    row = open_row(row_of, work.rows, sums, notes, key & NEIGHBOUR)
                     if row == 0:
                         continue
                     notes[row, w.IS_KNOWN] = holds(keys, known_low, known_high, key)
-                if notes[row, w.STAMP] != MOST_RULES + at:
-                    notes[row, w.STAMP], notes[row, w.ARRIVALS] = MOST_RULES + at, 0
+                if notes[row, w.STAMP] != w.STAR_STAMPS + at:
+                    notes[row, w.STAMP], notes[row, w.ARRIVALS] = w.STAR_STAMPS + at, 0
                     notes[row, w.LAST_WALK] = peer
                     touched[reached] = row
                     reached += 1

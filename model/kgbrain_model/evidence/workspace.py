@@ -7,28 +7,31 @@ import numpy as np
 from kgbrain_model.arrays import Floats, Ints, SmallInts, kernel
 from kgbrain_model.evidence.columns import REACHED
 
-MOST_REACHED = 8192
+MOST_REACHED = 12_288
 MOST_WALKS = 24_000
 MOST_RULES = 2048  # tree nodes of one relation
 EDGE_SLOTS = 8192
+# A row's stamp says which path type, star or step of nearness last reached it.
+STAR_STAMPS, NEAR_STAMPS = MOST_RULES, 2 * MOST_RULES
 
 # Columns of `Workspace.notes`.
 ENTITY, IS_KNOWN, STAMP, ARRIVALS, LAST_WALK, BEST_WALK, BEST_RULE = range(7)
-STAR_EDGE, STAR_PEER, STAR_HELD, STAR_CASES = range(7, 11)
+STAR_EDGE, STAR_PEER, STAR_HELD, STAR_CASES, LINKS = range(7, 12)
+# Columns of `Workspace.tally`: entities reached, known answers among them, and the walks' chances.
+CASES, HELD, MASS, MASS_HELD = range(4)
 
 
 class Workspace(NamedTuple):
     row_of: SmallInts  # [entities]: 0 until the entity is reached
     rows: Ints  # [1]: rows in use. Row 0 stays zero
     sums: Floats  # [rows, REACHED]
-    notes: Ints  # [rows, 11]
+    notes: Ints  # [rows, 12]
     mass: Floats  # [rows]
     touched: Ints  # [rows]: those that the current pattern reaches
     walks: SmallInts  # [walks, 2]: the last entity, and the walk that this one extends
     chance: Floats  # [walks]
     walks_of: Ints  # [rules + 1]: node n owns walks_of[n]:walks_of[n + 1]
-    tally: Floats  # [rules, 3]: entities reached, known answers among them, walk mass on those
-    links: SmallInts  # [entities]: edges from the subject
+    tally: Floats  # [rules, 2, 4]: for entities with no other edge from the subject, and with one
     edges: Ints  # [EDGE_SLOTS, 3]: hash table of the known answers' edges
 
     @classmethod
@@ -37,14 +40,13 @@ class Workspace(NamedTuple):
             row_of=np.zeros(entities, np.int32),
             rows=np.ones(1, np.int64),
             sums=np.zeros((MOST_REACHED, REACHED), np.float32),
-            notes=np.zeros((MOST_REACHED, 11), np.int64),
+            notes=np.zeros((MOST_REACHED, 12), np.int64),
             mass=np.zeros(MOST_REACHED, np.float32),
             touched=np.zeros(MOST_REACHED, np.int64),
             walks=np.zeros((MOST_WALKS, 2), np.int32),
             chance=np.zeros(MOST_WALKS, np.float32),
             walks_of=np.zeros(MOST_RULES + 1, np.int64),
-            tally=np.zeros((MOST_RULES, 3), np.float32),
-            links=np.zeros(entities, np.int32),
+            tally=np.zeros((MOST_RULES, 2, 4), np.float32),
             edges=np.zeros((EDGE_SLOTS, 3), np.int64),
         )
 
@@ -67,7 +69,7 @@ def open_row(row_of: SmallInts, rows: Ints, sums: Floats, notes: Ints, entity: i
     for column in range(REACHED):
         sums[row, column] = 0
     notes[row, ENTITY] = entity
-    notes[row, STAMP] = -1
+    notes[row, STAMP], notes[row, LINKS] = -1, 0
     return row
 
 

@@ -10,6 +10,7 @@ class Architecture:
     encoder: str = "gi-kbgat"
     decoder: str = "conv-transr"
     width: int = 200
+    table_width: int | None = None  # of the entity table, if a linear map narrows it to `width`
     layers: int = 1
     heads: int = 2
     channels: int = 16

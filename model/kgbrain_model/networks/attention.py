@@ -19,7 +19,7 @@ def weighted_sum(table: Tensor, rows: Tensor, weights: Tensor) -> Tensor:
     bags = rows.expand_as(weights).flatten(0, -2)
     flat = weights.flatten(0, -2).to(table.dtype)
     summed = functional.embedding_bag(bags, table, per_sample_weights=flat, mode="sum")
-    return summed.unflatten(0, weights.shape[:-1])
+    return torch.unflatten(summed, 0, weights.shape[:-1])
 
 
 def mean_weights(present: Tensor) -> Tensor:
@@ -62,4 +62,4 @@ class TripleAttention(nn.Module):
 
 
 def _pick(scalars: Tensor, columns: Tensor) -> Tensor:
-    return scalars.index_select(1, columns.flatten()).unflatten(1, columns.shape)
+    return torch.unflatten(scalars.index_select(1, columns.flatten()), 1, columns.shape)

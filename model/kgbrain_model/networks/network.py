@@ -18,7 +18,11 @@ def look_up(table: Tensor, rows: Tensor | None) -> Tensor:
 class Network(nn.Module):
     def __init__(self, shape: Architecture, entities: int, relations: int) -> None:
         super().__init__()
-        self.entities = nn.Parameter(torch.randn(entities, shape.width) * EMBEDDING_SCALE * 0.3)
+        stored = shape.table_width or shape.width
+        self.entities = nn.Parameter(torch.randn(entities, stored) * EMBEDDING_SCALE * 0.3)
+        self.narrow = nn.Linear(stored, shape.width, bias=False) if shape.table_width else None
+        if self.narrow is not None:
+            nn.init.orthogonal_(self.narrow.weight)
         self.relations = nn.Parameter(torch.randn(relations, shape.width) * EMBEDDING_SCALE)
         self.encoder = ENCODERS[shape.encoder](shape)
         self.decoder = DECODERS[shape.decoder](shape)
@@ -26,7 +30,8 @@ class Network(nn.Module):
 
     def encode(self, rows: Tensor | None, structures: Structures) -> tuple[Tensor, Tensor]:
         """`structures` numbers entities by their place in `rows`."""
-        encoded: tuple[Tensor, Tensor] = self.encoder(
-            look_up(self.entities, rows), self.relations, structures
-        )
+        entities = look_up(self.entities, rows)
+        if self.narrow is not None:
+            entities = self.narrow(entities).float()
+        encoded: tuple[Tensor, Tensor] = self.encoder(entities, self.relations, structures)
         return encoded

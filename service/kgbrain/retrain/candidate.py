@@ -83,16 +83,15 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
 
     tell(RunProgress(stage="loading torch"))
     require_training()
-    from kgbrain.retrain.judge import can_start_from, judge
+    from kgbrain.retrain.judge import judge
     from kgbrain_training.pipeline import train
 
     shutil.rmtree(order.out, ignore_errors=True)  # a resumed run may have got this far
-    is_warm = rivals and not options.cold and can_start_from(rivals[0], data.facts)
     manifest = train(
         data,
         order.out,
         options.over(inherited),
-        warm_start=rivals[0].path if is_warm else None,
+        warm_start=rivals[0].path if rivals and not options.cold else None,
         on_progress=lambda progress: tell(RunProgress(**progress._asdict())),
         started=order.started,
     )

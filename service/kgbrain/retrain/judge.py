@@ -12,7 +12,6 @@ from kgbrain_model.facts import Question, Triple, fact_hash
 from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
 from kgbrain_training.evaluation import filtered_ranks
-from kgbrain_training.split import validation_part
 
 MIN_JUDGED = 30
 MAX_JUDGED = 2000
@@ -35,15 +34,6 @@ class Verdict(NamedTuple):
     mrr: float | None = None
     serving_mrr: float | None = None
     judged_facts: int = 0
-
-
-def can_start_from(parent: Model, facts: Sequence[Triple]) -> bool:
-    """Training fits its probabilities on held-out facts, which the parent must not have learnt.
-
-    A model that had a validation file has learnt all but the new ones.
-    """
-    _, held_out = validation_part(facts)
-    return int(_unlearnt(parent, held_out).sum()) >= min(len(held_out) / 2, 2 * ENOUGH_HELD_OUT)
 
 
 def judge(

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from kgbrain.retrain import judge as judging
-from kgbrain.retrain.judge import can_start_from, compare, judge
+from kgbrain.retrain.judge import compare, judge
 from kgbrain_model.folder import hashes_of, load_model
-from kgbrain_training.split import validation_part
 
 
 @pytest.fixture
@@ -68,16 +67,6 @@ def as_if_validated_on_a_file(model, valid_mrr):
         record=model.record._replace(memorised=model.record.facts, fitted=fitted),
         manifest=model.manifest.model_copy(update={"quality": {"valid_mrr": valid_mrr}}),
     )
-
-
-def test_a_warm_start_needs_held_out_facts_that_the_parent_has_not_learnt(household_model):
-    model = load_model(household_model)
-    facts, offline = model.facts(), as_if_validated_on_a_file(model, 0.5)
-    many_new = [(f"cup{n}", "found_in", "kitchen") for n in range(3000)]
-    assert len(validation_part(many_new)[1]) > 200
-    assert can_start_from(model, facts)
-    assert not can_start_from(offline, facts + many_new[:20])
-    assert can_start_from(offline, facts + many_new)
 
 
 @pytest.mark.parametrize("has_validation_file", [False, True])

@@ -27,6 +27,6 @@ class Kbgat(Encoder):
         for attention, transform in zip(self.attentions, self.relation_transforms, strict=True):
             own = entities.index_select(0, structures.centres)
             heads = attention(own, entities, relations, structures.stars)
-            entities = functional.elu(merge_heads(heads, attention.averaged)).float()
+            entities = functional.elu(merge_heads(heads, bool(attention.averaged))).float()
             relations = transform(relations).float()
         return functional.normalize(self.residual(initial) + entities), relations

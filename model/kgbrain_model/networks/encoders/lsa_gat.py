@@ -35,7 +35,7 @@ def _advance(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
 
 
 def _rows(table: Tensor, rows: Tensor) -> Tensor:
-    return table.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+    return torch.unflatten(table.index_select(0, rows.flatten()), 0, rows.shape)
 
 
 class Layer(nn.Module):

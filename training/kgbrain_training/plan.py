@@ -1,0 +1,58 @@
+"""How much work the fuser gets, and how long that takes."""
+
+import math
+from typing import NamedTuple
+
+from kgbrain_training.problem import Problem
+from kgbrain_training.ranking_fit import fits_for
+
+FOLD = 0.1  # the share of the training facts that a fold hides
+MOST_FOLDS = 12
+MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 90_000, 40_000, 30_000, 2000
+EPOCHS = 4
+
+
+class Pace(NamedTuple):
+    """Seconds on this machine."""
+
+    question: float
+    step: float  # of a tower, on 32 questions
+
+
+class Plan(NamedTuple):
+    folds: int
+    per_fold: int  # questions
+    counted: int  # questions walked for each fold's statistics
+    held_out: int  # questions
+    checked: int  # statements
+    batch: int
+    fold_steps: int
+    held_out_steps: int
+
+    @classmethod
+    def of(cls, problem: Problem, effort: float) -> "Plan":
+        """`effort` is from 0 to 1."""
+        facts = problem.size.facts
+        # A fact answers two questions. On a dense graph, many facts answer the same ones.
+        in_fold = FOLD * facts * (2 - min(facts / problem.size.entities / 20, 1))
+        wanted = effort * min(MOST_FOLDS * in_fold, MOST_FOLD_QUESTIONS)
+        folds = min(math.ceil(wanted / in_fold), MOST_FOLDS)
+        share = min(1, 2 * effort)
+        held_out = math.ceil(share * min(2 * len(problem.valid), MOST_HELD_OUT))
+        batch = 64 if facts > 20_000 else 32
+        return cls(
+            folds=folds,
+            per_fold=math.ceil(1.2 * wanted / folds) + 8,
+            counted=math.ceil(effort * min(2 * facts, MOST_COUNTED)) + 100,
+            held_out=held_out,
+            checked=math.ceil(effort * min(len(problem.valid), MOST_CHECKED)),
+            batch=batch,
+            fold_steps=round(max(EPOCHS * wanted / batch, 60 + 240 * effort)),
+            held_out_steps=round(max(EPOCHS * share * held_out / batch, 20 + 40 * effort)),
+        )
+
+    def seconds(self, pace: Pace) -> float:
+        questions = self.folds * (self.per_fold + self.counted / 2) + self.counted / 2
+        questions += 2.5 * self.held_out + 10 * self.checked
+        steps = self.fold_steps + fits_for(round(1.3 * self.held_out)) * self.held_out_steps + 60
+        return questions * pace.question + steps * pace.step * self.batch / 32
