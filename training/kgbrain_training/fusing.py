@@ -124,7 +124,7 @@ class Fusing:
             ]
         )
         lists = Lists.of(examples, self.device)
-        ranking_fit.fit_evidence(self.fuser, lists, plan.fold_steps, plan.batch)
+        ranking_fit.fit_evidence(self.fuser, lists, plan.fold_steps, plan.batch, plan.fold_rate)
 
     def _fit_gate(self, answerable: Judged, sources: list[Source], fold: Fold) -> dict[str, Tensor]:
         """Returns how often each kind of question with no hidden answer gets a confident guess."""

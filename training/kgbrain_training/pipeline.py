@@ -111,7 +111,7 @@ class _Run(NamedTuple):
 
     def plan(self, steps: int) -> Plan:
         effort = min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
-        return Plan.of(self.problem, effort)
+        return Plan.of(self.problem, effort, self.parent is not None)
 
 
 def _as_json(recipe: Recipe) -> dict[str, Any]:

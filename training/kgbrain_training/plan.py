@@ -27,11 +27,12 @@ class Plan(NamedTuple):
     checked: int  # statements
     batch: int
     fold_steps: int
+    fold_rate: float  # a share of the usual rate
     held_out_steps: int
 
     @classmethod
-    def of(cls, problem: Problem, effort: float) -> "Plan":
-        """`effort` is from 0 to 1."""
+    def of(cls, problem: Problem, effort: float, warm: bool) -> "Plan":
+        """`effort` is from 0 to 1. A little of it must not undo what a `warm` tower has learnt."""
         facts = problem.size.facts
         # A fact answers two questions. On a dense graph, many facts answer the same ones.
         in_fold = FOLD * facts * (2 - min(facts / problem.size.entities / 20, 1))
@@ -48,6 +49,7 @@ class Plan(NamedTuple):
             checked=math.ceil(effort * min(len(problem.valid), MOST_CHECKED)),
             batch=batch,
             fold_steps=round(max(EPOCHS * wanted / batch, 60 + 240 * effort)),
+            fold_rate=effort if warm else 1.0,
             held_out_steps=round(max(EPOCHS * share * held_out / batch, 20 + 40 * effort)),
         )
 

@@ -71,14 +71,14 @@ def reciprocal_ranks(scores: Tensor, lists: Lists) -> Tensor:
     return (lists.right / (1 + scores.shape[1] - (below + not_above) / 2)).sum(1)
 
 
-def fit_evidence(fuser: Fuser, lists: Lists, steps: int, batch: int) -> None:
+def fit_evidence(fuser: Fuser, lists: Lists, steps: int, batch: int, pace: float = 1.0) -> None:
     def loss(rows: Tensor) -> Tensor:
         some = lists.take(rows)
         with mixed_precision(rows.device):
             return list_loss(_evidence(fuser, some), some)
 
     tower = fuser.evidence.parameters()
-    descend(tower, loss, lists.teachable(), steps=steps, batch=batch, rate=RATE, decay=DECAY)
+    descend(tower, loss, lists.teachable(), steps=steps, batch=batch, rate=pace * RATE, decay=DECAY)
 
 
 def fit_on_held_out(fuser: Fuser, lists: Lists, steps: int, batch: int) -> tuple[Tensor, Tensor]:
