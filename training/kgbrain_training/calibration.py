@@ -5,6 +5,7 @@ as were held out. If ρ is the chance that a question has an answer in a part of
 of probability p is seen to be right with probability p / (1 + ρp), and that is what is fitted.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -34,10 +35,11 @@ class Judged(NamedTuple):
         return cls(odds, summary, right.gather(1, leaders).float(), hidden.float())
 
 
-def chance_of_more(questions: Judged, steps: int) -> Tensor:
-    """ρ for each question, from a zero-truncated Poisson regression of its hidden answers."""
-    inputs = questions.summary[:, [c.KNOWN, c.NONE_KNOWN, c.FAN_OUT, c.SUBJECT_DEGREE, -4, -3]]
-    regression = nn.Linear(inputs.shape[1], 1, device=inputs.device)
+def fit_chance_of_more(questions: Judged, steps: int) -> Callable[[Judged], Tensor]:
+    """ρ as [questions, 1], from a zero-truncated Poisson regression of the hidden answers."""
+    columns = [c.KNOWN, c.NONE_KNOWN, c.FAN_OUT, c.SUBJECT_DEGREE, -4, -3]
+    inputs = questions.summary[:, columns]
+    regression = nn.Linear(len(columns), 1, device=inputs.device)
     nn.init.zeros_(regression.weight)
     nn.init.constant_(regression.bias, -1.5)
 
@@ -48,7 +50,7 @@ def chance_of_more(questions: Judged, steps: int) -> Tensor:
         return fit
 
     descend(regression.parameters(), loss, _all(questions), steps=steps, batch=BATCH, rate=0.05)
-    return -torch.expm1(-regression(inputs).detach().exp())
+    return lambda some: -torch.expm1(-regression(some.summary[:, columns]).detach().exp())
 
 
 def fit_odds(calibrator: Calibrator, questions: Judged, more: Tensor, steps: int) -> None:
@@ -70,16 +72,15 @@ def fit_odds(calibrator: Calibrator, questions: Judged, more: Tensor, steps: int
     )
 
 
-def fit_gate(calibrator: Calibrator, kinds: list[tuple[Judged, bool, float]], steps: int) -> None:
-    """Each kind of question comes with whether it has a hidden answer, and its assumed share."""
-    summary = torch.cat([questions.summary for questions, _, _ in kinds])
-    targets = [
-        torch.tensor([[answerable, share * len(summary) / max(len(one.odds), 1)]]).expand(
-            len(one.odds), 2
-        )
-        for one, answerable, share in kinds
-    ]
-    truth, weight = torch.cat(targets).to(summary.device).split(1, dim=1)
+def fit_gate(
+    calibrator: Calibrator, kinds: list[tuple[Judged, Tensor | float, float]], steps: int
+) -> None:
+    """Each kind of question comes with its chance of having an answer, and its assumed share."""
+    summary = torch.cat([one.summary for one, _, _ in kinds])
+    truth = torch.cat([torch.ones_like(one.odds[:, :1]) * chance for one, chance, _ in kinds])
+    weight = len(summary) * torch.cat(
+        [torch.ones_like(one.odds[:, :1]) * share / len(one.odds) for one, _, share in kinds]
+    )
 
     def loss(rows: Tensor) -> Tensor:
         log_odds = calibrator.gate(summary[rows])

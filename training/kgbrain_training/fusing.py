@@ -1,6 +1,7 @@
 """Fits the fuser on facts that neither the embeddings nor the counts have seen."""
 
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -77,10 +78,11 @@ class Fusing:
         self.clock.report("probabilities")
         some = lists.take(rows)
         answerable = Judged.of(scores, some.features, some.right, some.hidden)
+        chance_of_more = calibration.fit_chance_of_more(answerable, 80)
         # All of a newcomer's answers are listed, so none is missing.
-        more = calibration.chance_of_more(answerable, 80) * (rows < of_valid)[:, None]
+        more = chance_of_more(answerable) * (rows < of_valid)[:, None]
         calibration.fit_odds(fuser.calibrator, answerable, more, 150)
-        quality = self._fit_gate(answerable, [served, bare], fold)
+        quality = self._fit_gate(answerable, chance_of_more, [served, bare], fold)
         ranks, kept = ranking_fit.reciprocal_ranks(scores, some), rows < as_served
         if kept.any():
             chances = calibration.best_probability(fuser.calibrator, answerable)
@@ -126,7 +128,13 @@ class Fusing:
         lists = Lists.of(examples, self.device)
         ranking_fit.fit_evidence(self.fuser, lists, plan.fold_steps, plan.batch, plan.fold_rate)
 
-    def _fit_gate(self, answerable: Judged, sources: list[Source], fold: Fold) -> dict[str, Tensor]:
+    def _fit_gate(
+        self,
+        answerable: Judged,
+        chance_of_more: Callable[[Judged], Tensor],
+        sources: list[Source],
+        fold: Fold,
+    ) -> dict[str, Tensor]:
         """Returns how often each kind of question with no hidden answer gets a confident guess."""
         train, valid, calibrator = self.problem.train, self.problem.valid, self.fuser.calibrator
         count = max(len(answerable.odds) // 2, 20)
@@ -135,10 +143,11 @@ class Fusing:
         misfits = self._judge([*unfit, fold.source.misfits(*about_newcomers, fold.hidden)])
         subjects, relations, _ = both_ways(train[self.rng.integers(len(train), size=count // 4)]).T
         complete = self._judge([one.unanswerable(subjects, relations, valid) for one in sources])
-        kinds = [
-            (answerable, True, 1 - MISFITS - COMPLETE),
-            (misfits, False, MISFITS),
-            (complete, False, COMPLETE),
+        # A question with no held-out answer may still have one among the missing facts.
+        kinds: list[tuple[Judged, Tensor | float, float]] = [
+            (answerable, 1.0, 1 - MISFITS - COMPLETE),
+            (misfits, 0.0, MISFITS),
+            (complete, chance_of_more(complete), COMPLETE),
         ]
         calibration.fit_gate(calibrator, kinds, 200)
         return {
