@@ -53,10 +53,11 @@ def scores_in_torch(path, options, subjects, relations):
 @pytest.mark.parametrize(("encoder", "decoder"), list(product(ENCODERS, DECODERS)))
 def test_a_network_trains_exports_retrains_and_serves(encoder, decoder, service, tmp_path):
     first, second = tmp_path / "first", tmp_path / "second"
-    steps = 150 if encoder == "none" else 40  # a decoder alone is slow to start
+    whole_triples = issubclass(DECODERS[decoder], TripleDecoder)
+    steps = 150 if encoder == "none" or whole_triples else 40  # these are slow to start
     options = TrainOptions(encoder=encoder, decoder=decoder, steps=steps, device="cpu")
     parent = train(TrainingData(FACTS), first, options)
-    assert (RERANKER in parent.checksums) == issubclass(DECODERS[decoder], TripleDecoder)
+    assert (RERANKER in parent.checksums) == whole_triples
     chance = np.mean(1 / np.arange(1, parent.entities + 1))
     assert parent.quality["network_mrr"] > 1.5 * chance
 

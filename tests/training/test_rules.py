@@ -3,7 +3,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from kgbrain_model.evidence.paths import MOST_EXTENDED, MOST_PER_TYPE
+from kgbrain_model.evidence.paths import MOST_EXTENDED, MOST_LINKS, MOST_PER_TYPE
 from kgbrain_model.featuriser import Featuriser
 from kgbrain_model.graph import Graph
 from kgbrain_model.vocabulary import Vocabulary, both_ways
@@ -75,4 +75,4 @@ def test_work_at_a_hub_is_bounded():
     featuriser.gather(0, 1)
     types = statistics.rules.first[2] - statistics.rules.first[1]
     assert 0 < featuriser.work.walks_of[types] <= types * (MOST_PER_TYPE + MOST_EXTENDED)
-    assert featuriser.work.rows[0] < 2000
+    assert featuriser.work.rows[0] < MOST_LINKS + 1000

@@ -15,6 +15,7 @@ from kgbrain_training.triple_scores import training_scores
 
 EXCLUDED = -1e4
 RELATION_WEIGHT = 0.1
+DENIED_BELOW = -7.0  # the log-probability that a denied answer is pushed under
 
 
 class Step(NamedTuple):
@@ -30,7 +31,7 @@ class Step(NamedTuple):
     def surprise(self, log_probabilities: Tensor, weight_of_true: float = 1.0) -> Tensor:
         on_target = log_probabilities.gather(1, self.targets[:, None])
         true, false = on_target[: self.true], on_target[self.true :]
-        return -weight_of_true * true.sum() - (1.001 - false.exp()).log().sum()
+        return -weight_of_true * true.sum() + functional.softplus(false - DENIED_BELOW).sum()
 
 
 class SampledSoftmax:
