@@ -14,7 +14,4 @@ services:
     deploy: *gpu
 
   worker:
-    build:
-      args:
-        TORCH_INDEX: https://pypi.org/simple
     deploy: *gpu

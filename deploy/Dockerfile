@@ -16,10 +16,9 @@ WORKDIR /data
 ENTRYPOINT ["kgbrain"]
 
 FROM base AS worker
-# docker-compose.gpu.yml asks for the CUDA build of torch instead.
-ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN pip install torch --index-url "$TORCH_INDEX" --extra-index-url https://pypi.org/simple \
-    && pip install "/src[train]"
+# torch's usual build holds CUDA, and runs without it too. An index with a CPU build saves gigabytes.
+ARG PIP_EXTRA_INDEX_URL=""
+RUN pip install "/src[train]"
 USER 10001
 CMD ["retrain", "--watch"]
 
