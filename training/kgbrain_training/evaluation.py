@@ -1,17 +1,17 @@
 """Scores a predictor on facts that are not in its graph. Imports no torch."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kgbrain_model.arrays import Doubles, Flags, Floats, Ints
+from kgbrain_model.arrays import Doubles, Flags, Ints
 from kgbrain_model.facts import Question, Triple
 from kgbrain_model.graph import Graph
 from kgbrain_model.predictor import Predictor
 from kgbrain_model.ranking import probability_of
-from kgbrain_training.metrics import calibration_error, ranks_among, summarise
+from kgbrain_training.metrics import Scores, calibration_error, ranks_among, summarise
 from kgbrain_training.questions import Questions
 
 SCORES_AT_ONCE = 2_000_000
@@ -47,7 +47,6 @@ def rank_facts(
     questions = Questions.of(asked)
     ranks = np.empty(2 * len(facts))
     guesses: list[tuple[float, bool]] = []
-    score: Callable[[Predictor, Ints, Ints], Iterator[Floats | Doubles]]
     score = _network_scores if network_only else _fused_scores
     for batch in questions.batches(max(1, min(SCORES_AT_ONCE // entities, 256))):
         subjects, relations = questions.subjects[batch], questions.relations[batch]
@@ -69,7 +68,7 @@ def rank_facts(
     return Outcome(ranks.reshape(2, -1).T, probability_of(log_odds), right > 0)
 
 
-def _fused_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Doubles]:
+def _fused_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Scores]:
     entity, relation = predictor.vocabulary.entities.ordered, predictor.vocabulary.relations.ordered
     questions = [
         Question(entity[subject], relation[directed >> 1], bool(directed & 1))
@@ -78,7 +77,7 @@ def _fused_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iter
     return (ranking.scores() for ranking in predictor.rank(questions))
 
 
-def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Floats]:
+def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Scores]:
     """A question that the network has no embedding for scores nobody, so that all tie."""
     assert predictor.model is not None
     assert predictor.scorer is not None

@@ -1,11 +1,16 @@
 """Filtered ranks, and the figures made from them."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
-from kgbrain_model.arrays import Doubles, Flags, Floats, Ints
+from kgbrain_model.arrays import Doubles, Flags, Ints
+
+Scores = NDArray[np.floating[Any]]
 
 
-def ranks_among(scores: Floats | Doubles, targets: Ints, true: Ints, unscored: int = 0) -> Doubles:
+def ranks_among(scores: Scores, targets: Ints, true: Ints, unscored: int = 0) -> Doubles:
     """Each target's rank with every `true` entity taken out, and ties at their mean rank.
 
     `true` includes the targets. Entities past the end of `scores`, `unscored` of them in all,
