@@ -7,6 +7,13 @@ from pydantic import BaseModel
 FORMAT = 1
 
 
+class FuserFit(BaseModel):
+    """What the fuser was fitted on, by this run or by an ancestor."""
+
+    facts: int  # in the graph then
+    questions: int  # held out
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
     id: str
@@ -20,6 +27,7 @@ class Manifest(BaseModel):
     entities: int
     relations: int
     facts: int
+    fuser: FuserFit
     quality: dict[str, float]  # on held-out facts
     curve: list[dict[str, float]]  # one entry for each validation during training
     checksums: dict[str, str] = {}  # SHA-256 by file name

@@ -124,6 +124,14 @@ def test_a_warm_start_keeps_what_was_learned_when_names_come_and_go(parent, tmp_
     ]
 
 
+def test_a_short_warm_run_keeps_the_fuser_until_the_graph_has_grown(parent, tmp_path):
+    options, kept = TrainOptions(steps=5, device="cpu"), parent.manifest
+    same = train(DATA, tmp_path / "same", options, warm_start=parent.path)
+    assert (same.fuser, same.checksums[FUSER]) == (kept.fuser, kept.checksums[FUSER])
+    grown = train(TrainingData(homes(130)), tmp_path / "grown", options, warm_start=parent.path)
+    assert grown.fuser.facts > kept.fuser.facts
+
+
 def test_a_parent_that_has_learnt_the_hold_out_is_no_start(tmp_path):
     valid = DATA.facts[15::20]
     facts = [fact for fact in DATA.facts if fact not in valid]

@@ -1,5 +1,6 @@
 """Fits the fuser on facts that neither the embeddings nor the counts have seen."""
 
+import copy
 import time
 from collections.abc import Callable
 from typing import NamedTuple
@@ -51,10 +52,14 @@ class Fusing:
         self.rules = mine_rules(problem.graph, typical, problem.size.relations, sampled)
         self.statistics = count_statistics(problem.graph, edges, self.rules, sampled)
         self.fuser = Fuser(problem.size.relations).to(device)
+        self._untrained = copy.deepcopy(self.fuser)
         self.sample, self.pace = self._probe(edges[:256])
 
     def fit(self, served: Source, plan: Plan) -> dict[str, float]:
         """Returns the quality on held-out questions that the fit did not use."""
+        # All but a warm start's evidence tower has seen the held-out facts, so it starts afresh.
+        self._untrained.evidence = self.fuser.evidence
+        self.fuser = self._untrained
         fuser, rng, valid = self.fuser, self.rng, self.problem.valid
         self.clock.report("evidence")
         self._fit_on_folds(plan)

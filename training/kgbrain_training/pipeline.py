@@ -16,7 +16,7 @@ from kgbrain_model.evidence.opinions import Embeddings
 from kgbrain_model.facts import Label
 from kgbrain_model.featuriser import Trained
 from kgbrain_model.graph import Graph
-from kgbrain_model.manifest import Manifest
+from kgbrain_model.manifest import FuserFit, Manifest
 from kgbrain_model.runtime import Fuser, Scorer
 from kgbrain_training import warm_start as warm
 from kgbrain_training.checker_fit import fit_checker
@@ -185,7 +185,11 @@ def _write(run: _Run, out: Path, loop: Loop, fusing: Fusing) -> Manifest:
         served = Source(
             problem.graph, fusing.statistics, Trained(Scorer(draft), embeddings, memory)
         )
-        quality = fusing.fit(served, plan)
+        if parent and warm.has_better_fuser(parent, problem, plan.held_out):
+            fitted, quality = parent.manifest.fuser, parent.manifest.quality
+        else:
+            fitted = FuserFit(facts=problem.size.facts, questions=plan.held_out)
+            quality = fusing.fit(served, plan)
         sample = fusing.sample.take(fusing.sample.everything()[:8])
         export_fuser(draft, fusing.fuser, sample.features, sample.mask == 0, sample.relation)
         clock.report("check")
@@ -215,6 +219,7 @@ def _write(run: _Run, out: Path, loop: Loop, fusing: Fusing) -> Manifest:
             entities=problem.size.entities,
             relations=problem.size.relations // 2,
             facts=len(problem.record.facts),
+            fuser=fitted,
             quality=quality | {f"{name}_mrr": mrr for name, (mrr, _) in loop.best.items()},
             curve=loop.curve,
         )

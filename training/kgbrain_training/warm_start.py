@@ -15,18 +15,25 @@ BY_ENTITY = ("network.entities", "bilinear.entities")
 BY_RELATION = (
     "network.relations",
     "bilinear.relations",
-    "evidence.shift",
-    "evidence.by_relation",
-    "evidence.direct",
+    *(
+        f"fuser.{tower}.{table}"
+        for tower in ("evidence", "correction")
+        for table in ("shift", "by_relation", "direct")
+    ),
 )
+MOST_GROWTH = 1.2  # of the graph, for a fuser to be kept
 
 
 def kept_weights(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
-    """What a model folder keeps for its successor.
-
-    The rest of the fuser has seen the held-out facts, so it starts afresh.
-    """
+    """What a model folder keeps for its successor."""
     return learner.average.state_dict() | _rest(learner, fuser)
+
+
+def has_better_fuser(parent: Model, problem: Problem, questions: int) -> bool:
+    """Than a short run would fit on `questions`, for a graph that has changed little since."""
+    fitted = parent.manifest.fuser
+    similar = 1 / MOST_GROWTH < problem.size.facts / fitted.facts < MOST_GROWTH
+    return similar and fitted.questions > 2 * questions
 
 
 def fits(parent: Model, learner_recipe: dict[str, object]) -> bool:
@@ -70,7 +77,7 @@ def _rest(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
         for name, table in learner.models.named_parameters()
         if table in state
     }
-    return squares | fuser.evidence.state_dict(prefix="evidence.")
+    return squares | fuser.state_dict(prefix="fuser.")
 
 
 def _matches(new: Names, new_count: int, old: Names, old_count: int) -> Tensor:
