@@ -45,7 +45,7 @@ def variants() -> Iterator[dict[str, str]]:
 def trained(problem: Problem, options: TrainOptions, device: torch.device) -> Learner:
     assert options.steps
     torch.manual_seed(0)
-    learner = Learner(problem, recipe_for(options, problem.size, False), 0, device)
+    learner = Learner(problem, recipe_for(options, problem.size), 0, device)
     learner.follow(Schedule.of(learner.recipe.stages, options.steps))
     for _ in range(options.steps):
         learner.step()

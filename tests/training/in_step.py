@@ -15,7 +15,7 @@ CPU = torch.device("cpu")
 
 def compare(preset, team):
     problem = pose(TrainingData(homes(objects=20)), None)
-    recipe = recipe_for(TrainOptions(preset=preset), problem.size, False)
+    recipe = recipe_for(TrainOptions(preset=preset), problem.size)
     learner = Learner(problem, recipe, 0, CPU, team)
     learner.restore(team.share(learner.state()))
     for _ in range(4):

@@ -43,7 +43,7 @@ def service(tmp_path_factory):
 
 def scores_in_torch(path, options, subjects, relations):
     problem = pose(TrainingData(FACTS), None)
-    learner = Learner(problem, recipe_for(options, problem.size, False), 0, CPU)
+    learner = Learner(problem, recipe_for(options, problem.size), 0, CPU)
     network, saved = learner.average.network, load_file(path / WEIGHTS)
     network.load_state_dict({name: saved[f"network.{name}"] for name in network.state_dict()})
     entities, turns = encode_all(network, learner.sampler, learner.recipe.full_fan_out)

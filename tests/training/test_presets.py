@@ -42,7 +42,7 @@ def narrow(monkeypatch):
 def learner_for(data, preset, decoder=None, opening=(2, 2)):
     torch.manual_seed(0)
     problem = pose(data, None)
-    recipe = recipe_for(TrainOptions(preset=preset, decoder=decoder), problem.size, False)
+    recipe = recipe_for(TrainOptions(preset=preset, decoder=decoder), problem.size)
     learner = Learner(problem, recipe, 0, torch.device("cpu"))
     learner.follow(Schedule(opening[: len(recipe.stages[1:])]))
     return learner
@@ -65,7 +65,7 @@ def learned(manifest):
 
 def test_the_mean_degree_chooses_between_a_papers_two_settings():
     def settings(size):
-        recipe = recipe_for(TrainOptions(preset="lsa-gat-paper"), size, False)
+        recipe = recipe_for(TrainOptions(preset="lsa-gat-paper"), size)
         return recipe.architecture.width, recipe.stages[0].rate, recipe.stages[0].margin
 
     assert settings(GraphSize(14_000, 474, 270_000)) == (100, 1e-3, 1)
@@ -191,7 +191,7 @@ def test_a_loss_needs_no_values_on_the_host(preset, decoder, monkeypatch):
     monkeypatch.setattr(models, "compact", lambda structures: (None, structures))  # as on a GPU
     problem = pose(TrainingData(FACTS, denied=[("thing1", "found_in", "box1")]), None)
     options = TrainOptions(preset=preset, encoder="lsa-gat", decoder=decoder)
-    learner = Learner(problem, recipe_for(options, problem.size, False), 0, torch.device("cpu"))
+    learner = Learner(problem, recipe_for(options, problem.size), 0, torch.device("cpu"))
     for opening in [(1, 1), (0, 1), (0, 0)] if preset == "gi-kbgat-paper" else [()]:
         learner.follow(Schedule(opening))
         with Operations() as operations:

@@ -95,7 +95,7 @@ class _Run(NamedTuple):
         parent: folder.Model | None,
     ) -> "_Run":
         problem = pose(data, parent)
-        recipe = recipe_for(options, problem.size, device.type == "cuda")
+        recipe = recipe_for(options, problem.size)
         if parent and not (warm.fits(parent, _as_json(recipe)) and problem.can_calibrate):
             return cls.of(data, options, device, None)
         if parent and problem.size.facts < 1.5 * parent.manifest.facts:

@@ -42,7 +42,7 @@ class Recipe:
     stages: tuple[Stage, ...] = ()  # a paper's, which then train the network
 
 
-def fast(size: GraphSize, on_gpu: bool) -> Recipe:
+def fast(size: GraphSize) -> Recipe:
     width = 96 if size.facts < 3000 else 200 if size.entities < 300_000 else 96
     batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
     epoch = math.ceil(size.facts / batch)
@@ -86,7 +86,7 @@ def check_names(options: TrainOptions) -> None:
         if name is not None and name not in known:
             raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(known)}")
     # A preset's encoder is the same for every graph.
-    encoder = recipe_for(options, GraphSize(1, 2, 1), False).architecture.encoder
+    encoder = recipe_for(options, GraphSize(1, 2, 1)).architecture.encoder
     parts = ENCODERS[encoder].PARTS
     for part in options.ablate:
         if part not in parts:
@@ -96,8 +96,8 @@ def check_names(options: TrainOptions) -> None:
         raise InputError("without any structure there is no encoder: use --encoder none")
 
 
-def recipe_for(options: TrainOptions, size: GraphSize, on_gpu: bool) -> Recipe:
-    recipe = fast(size, on_gpu)
+def recipe_for(options: TrainOptions, size: GraphSize) -> Recipe:
+    recipe = fast(size)
     shape = replace(recipe.architecture, decoder=options.decoder or recipe.architecture.decoder)
     if options.preset in PAPERS:
         dense = 2 * size.facts / size.entities >= DENSE_DEGREE
