@@ -15,6 +15,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks.runs import Bench, Result, Run
+from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.charts import line_chart
 from kgbrain_training.options import TrainOptions
 
@@ -41,7 +44,8 @@ Groups = dict[str, list[Result]]  # a variant's results, one for each seed
 def sections(given: Namespace) -> dict[str, list[Run]]:
     def run(data: str, minutes: float | None, **options: object) -> Run:
         chosen = TrainOptions.given(minutes=minutes, device=given.device, **options)
-        return Run(data, chosen, given.test_facts)
+        by_triple = issubclass(DECODERS[chosen.decoder or Architecture.decoder], TripleDecoder)
+        return Run(data, chosen, given.test_facts if by_triple else None, fused=False)
 
     def seeded(variants: Iterable[tuple[str, tuple[str, ...]]]) -> list[Run]:
         minutes, steps = None if given.small_steps else given.small_minutes, given.small_steps
@@ -87,7 +91,6 @@ def main_rows(results: list[Result]) -> Iterator[list[object]]:
             f"{encoder} + {decoder}",
             MAIN[encoder, decoder].get(result["data"], ""),
             f"{ours['mrr']:.3f} ({ours['hits@10']:.3f})",
-            f"{result['fused']['mrr']:.3f}",
             result["test_facts"],
             f"{result['seconds'] / 60:.1f} min, {result['steps']} steps",
             result["hardware"],
@@ -133,7 +136,7 @@ def write(out: Path, small: str, results: dict[str, list[Result]]) -> None:
         f"{one['data']}: {one['options']['encoder']} + {one['options']['decoder']}": [one]
         for one in results["main"]
     }
-    columns = ["Data", "Model", "Published", "Network alone", "With the fuser", "Test facts"]
+    columns = ["Data", "Model", "Published", "Network alone", "Test facts"]
     tables = [
         table(
             "Filtered test MRR (Hits@10)",
@@ -165,7 +168,7 @@ def arguments() -> Namespace:
     option("--small-minutes", type=float, default=2, help="for each of those runs")
     option("--small-steps", type=int, help="or give each the same number of steps")
     option("--seeds", type=int, default=3, help="for each encoder and ablation")
-    option("--test-facts", type=int, help="score a sample of this many")
+    option("--test-facts", type=int, default=2000, help="sampled, for a whole-triple decoder")
     option("--device", default="auto", help="auto, cpu or cuda")
     option("--jobs", type=int, default=1, help="runs at once")
     option("--only", nargs="*", help="main, encoders, ablations or parts of run names")

@@ -7,6 +7,7 @@ import platform
 import shlex
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +35,7 @@ class Run(NamedTuple):
     data: str  # a folder under the data root
     options: TrainOptions
     test_facts: int | None = None  # a seeded sample; None: all
+    fused: bool = True  # False: the network gets nearly all the time, and is scored alone
 
     def arguments(self) -> list[str]:
         given = self.options.model_dump(exclude_defaults=True)
@@ -70,14 +72,16 @@ class Bench(NamedTuple):
 
     def make(self, run: Run) -> None:
         manifest, data = self._trained(run), self.data_root / run.data
-        command = ["kgbrain", "train", str(data), "--out", "MODEL", *run.arguments()]
+        by_steps = run.options.model_copy(update={"minutes": None, "steps": manifest.steps})
+        arguments = run._replace(options=by_steps).arguments()
+        command = ["kgbrain", "train", f"data/{run.data}", "--out", "model", *arguments]
         result = {
             "data": run.data,
             "command": shlex.join(command),
             "hardware": f"{manifest.device} ({platform.machine()}), "
             f"threads: {os.environ['OMP_NUM_THREADS']}",
             **manifest.model_dump(include={"options", "steps", "seconds", "quality", "curve"}),
-            **scores(self.out / run.name, data, run.test_facts),
+            **scores(self.out / run.name, data, run.test_facts, run.fused),
         }
         draft = self.out / f"{run.name}.draft"
         draft.write_text(json.dumps(result, indent=1))
@@ -90,22 +94,21 @@ class Bench(NamedTuple):
         if (model / MANIFEST).exists():
             return read_manifest(model)
         resumed = run.options.model_copy(update={"resume": True})
-        return train(read_training_data(self.data_root / run.data), model, resumed)
+        data = read_training_data(self.data_root / run.data)
+        return train(data, model, resumed, fuser_effort=float(run.fused))
 
     def _result_path(self, run: Run) -> Path:
         return self.out / f"{run.name}_test_{run.test_facts or 'all'}.json"
 
 
-def scores(model: Path, data: Path, test_facts: int | None) -> Result:
+def scores(model: Path, data: Path, test_facts: int | None, fused: bool) -> Result:
     """Filtered test ranks. A sample of the facts is still filtered by all of them."""
     given, loaded = read_training_data(data), load_model(model)
     every = sorted(set(read_split(data, "test")).difference(given.facts))
     test = [every[at] for at in np.random.default_rng(0).permutation(len(every))[:test_facts]]
     predictor = Predictor(loaded, given.facts, device="cpu")
-    network, fused = (
-        filtered_ranks(predictor, test, given.valid + every, network_only=alone)
-        for alone in (True, False)
-    )
+    ranks = partial(filtered_ranks, predictor, test, given.valid + every)
+    network = ranks(network_only=True)
     names = predictor.vocabulary
     edges, entities = both_ways(names.encode(given.facts)), len(names.entities)
     finder = LocalStructures(edges, entities)
@@ -115,7 +118,7 @@ def scores(model: Path, data: Path, test_facts: int | None) -> Result:
     return {
         "test_facts": len(test),
         "network": summarise(network),
-        "fused": summarise(fused),
+        "fused": summarise(ranks()) if fused else None,
         "by_structures": {
             name: {"questions": int(within.sum()), **summarise(network[within])}
             for name, (low, high) in STRUCTURES.items()

@@ -54,9 +54,11 @@ def train(
     warm_start: Path | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     started: float | None = None,
+    fuser_effort: float = 1.0,
 ) -> Manifest:
     """`options.minutes` counts from `started`, a reading of `time.monotonic`, or else from now.
 
+    A `fuser_effort` below 1 leaves more of that time to the network, and changes none of its steps.
     Under `torchrun` every process calls this, and the first one writes `out`.
     """
     minutes = options.minutes or (None if options.steps else default_minutes(len(data.facts)))
@@ -69,7 +71,8 @@ def train(
             folder.check_replaceable(out)
             out.parent.mkdir(parents=True, exist_ok=True)
         clock.report("counting")
-        run = _Run.of(data, options, device, folder.load_model(warm_start) if warm_start else None)
+        parent = folder.load_model(warm_start) if warm_start else None
+        run = _Run.of(data, options, device, parent)._replace(fuser_effort=fuser_effort)
         if not team.leads:
             return _follow(run, team)
         manifest = _lead(run, team, out, clock)
@@ -85,6 +88,7 @@ class _Run(NamedTuple):
     recipe: Recipe
     settings: dict[str, Any]  # the recipe, as a manifest holds it
     parent: folder.Model | None
+    fuser_effort: float = 1.0
 
     @classmethod
     def of(
@@ -110,7 +114,7 @@ class _Run(NamedTuple):
         return json.dumps([self.problem.fingerprint(), self.settings, seed, device, parent])
 
     def plan(self, steps: int) -> Plan:
-        effort = min(max(steps / self.recipe.full_steps, LEAST_EFFORT), 1.0)
+        effort = max(min(steps / self.recipe.full_steps, self.fuser_effort), LEAST_EFFORT)
         return Plan.of(self.problem, effort, self.parent is not None)
 
 
@@ -170,7 +174,7 @@ def _lead(run: _Run, team: Team, out: Path, clock: Clock) -> Manifest:
 
 
 def _write(run: _Run, out: Path, loop: Loop, fusing: Fusing) -> Manifest:
-    options, device, labels, problem, recipe, settings, parent = run
+    options, device, labels, problem, recipe, settings, parent, _ = run
     learner, clock = loop.learner, loop.clock
     torch.manual_seed(options.seed)
     network, bilinear = learner.average.network, learner.average.bilinear
