@@ -1,4 +1,5 @@
 import gzip
+import json
 import time
 
 import pytest
@@ -24,6 +25,11 @@ def triples(text, filename="facts.csv"):
         "head|relation|tail\nmug|made_of|ceramic\ncafé|found_in|厨房\n",
         "Object|SUBJECT|Predicate\nceramic|mug|made_of\n厨房|café|found_in\n",
         "source|target|relation\nmug|ceramic|made_of\ncafé|厨房|found_in\n",
+        "Source|Target|Relationship\nmug|ceramic|made_of\ncafé|厨房|found_in\n",
+        pytest.param(
+            "# a licence\n" * 60 + "tail|head|relation\nceramic|mug|made_of\n厨房|café|found_in",
+            id="long preamble",
+        ),
         "\ufeffhead|relation|tail\r\nmug|made_of|ceramic\r\ncafé|found_in|厨房\r\n",
         "mug|made_of|ceramic\rcafé|found_in|厨房\r",
         "\n\nmug|made_of|ceramic\n||\n  \ncafé|found_in|厨房\n\n",
@@ -63,8 +69,9 @@ def test_quotes_in_a_tsv_file_are_undone_only_where_a_program_added_them():
 
 
 def test_a_fact_about_column_names_is_no_header():
-    facts = [("head", "opposite_of", "tail"), ("id", "kind_of", "name")]
-    assert triples("head,opposite_of,tail\nid,kind_of,name\n") == facts
+    facts = [("a", "r", "b"), ("id", "kind_of", "name"), ("head", "opposite_of", "tail")]
+    assert triples("a,r,b\nid,kind_of,name\nhead,opposite_of,tail\n") == facts
+    assert triples("a,relation,b\nc,relation,d")[0] == ("a", "relation", "b")
 
 
 def test_every_use_of_a_name_shares_one_string():
@@ -74,8 +81,8 @@ def test_every_use_of_a_name_shares_one_string():
 
 def test_known_columns_qualify_a_fact_and_the_rest_is_counted():
     contents = read_bytes(
-        b"Facts\nhead;relation;tail;Confidence;denied;source;expires at;note;updated_at\n"
-        b"a;r;b;0,9;;camera;2030-01-01T00:00Z;blurred;last week\n"
+        b"Facts\nhead;relation;tail;Confidence;denied;source;expires at;note;updated_at;id\n"
+        b"a;r;b;0,9;;camera;2030-01-01T00:00Z;blurred;last week;17\n"
         b"a;r;c;25%;TRUE;;;;\n",
         "f.csv",
     )
@@ -83,7 +90,7 @@ def test_known_columns_qualify_a_fact_and_the_rest_is_counted():
         Statement("a", "r", "b", 0.9, source="camera", expires_at=1_893_456_000),
         Statement("a", "r", "c", 0.25, denied=True),
     ]
-    assert contents.left_out == {"title rows": 1, "cells in extra columns": 1}
+    assert contents.left_out == {"title rows": 1, "cells in extra columns": 2}
 
 
 @pytest.mark.parametrize(
@@ -103,6 +110,25 @@ def test_labels_come_with_their_aliases(filename, data):
 def test_json_lines_keep_numbers_as_written():
     text = '\ufeff{"Subject": 10280, "predicate": "is", "object": 1.10, "x": {}}\r\n\n["a","b","c"]'
     assert triples(text, "f.jsonl") == [("10280", "is", "1.10"), ("a", "b", "c")]
+
+
+def test_one_json_list_reads_as_its_items_do():
+    rows = [dict(zip(("head", "relation", "tail"), FACTS[0], strict=True)), FACTS[1]]
+    assert triples(json.dumps(rows, indent=2), "f.json") == FACTS
+    assert triples("[]", "f.json") == []
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b'[["a","r","b"], {"head": "a"}]', "item 2: the relation is missing"),
+        (b'[\n["a","r","b"]\n["a","r","c"]]', "not valid JSON at line 3, column 1"),
+        pytest.param(b"[" * 200_000, "the JSON is nested too deeply", id="nesting"),
+    ],
+)
+def test_a_bad_json_list_is_refused_with_place_and_cause(data, message):
+    with pytest.raises(InputError, match=f"^f.json: {message}"):
+        read_bytes(data, "f.json")
 
 
 def test_a_lifetime_counts_from_the_reading():
@@ -127,6 +153,15 @@ def test_a_lifetime_counts_from_the_reading():
         ("f.tsv", b'a\tr\tb\n"a\tb"\tr\tb\n', "line 2: .* control character"),
         ("f.txt", b"mug found_in kitchen\n", "line 1: only one cell"),
         ("f.csv", b"head,relation,value\na,r,b\n", "line 1: the header has no tail column"),
+        ("f.csv", b"Source,Target,Type\na,b,r\n", "line 1: the header has no relation column"),
+        ("f.csv", b"e1,e2,relation_id\na,b,r\n", "line 1: this row looks like a header"),
+        ("f.tsv", b"h\tt\tr\nmug\tsink\tin\n", "line 1: this row looks like a header"),
+        ("labels.csv", b"entity,label\nm1,Mug\n", "line 1: the header has no id column"),
+        ("f.csv", b"My home,,\na,r,b\n", "line 1: .* a title needs a header below it"),
+        ("f.csv", b"a,r\nb,r\n", "line 1: the tail is missing"),
+        ("f.csv", b"a,r,b\na\tb,r,c\n", "line 2: .* control character"),
+        ("f.tsv", b"a\tr\tb\t1\na\tr\tc\t-1\n", "line 1: the fourth column seems to mark false"),
+        ("f.csv", b"head,relation,tail,label\na,r,b,1\na,r,c,0\n", "line 3: .* a false fact"),
         ("f.csv", b"head,subject,relation,tail\n", "line 1: the head is given twice"),
         ("f.csv", b"a,r,b\nhead,relation,tail\n", "line 1: this row stands above the header"),
         ("f.csv", b"0,a,r,b\n1,a,r,c\n", "line 1: the first column looks like row numbers"),
@@ -139,8 +174,7 @@ def test_a_lifetime_counts_from_the_reading():
         ("f.jsonl", b'{"head": "a", "relation": "r", "tail": null}', "line 1: the tail is missing"),
         ("f.jsonl", b'{"head": "a", "relation": "r", "tail": ["b"]}', "line 1: the tail must be"),
         ("f.jsonl", b'["a","r","\\ud800"]', "line 1: .* surrogate"),
-        ("f.jsonl", b'"a"', "line 1: each line must hold one object"),
-        pytest.param("f.jsonl", b"[" * 200_000, "line 1: .* nested too deeply", id="nesting"),
+        ("f.jsonl", b'"a"', "line 1: each line, .* must be an object"),
     ],
 )
 def test_a_bad_row_is_refused_with_file_line_and_cause(filename, data, message):

@@ -8,10 +8,9 @@ from pathlib import Path, PurePath
 
 from kgbrain_model.errors import InputError
 from kgbrain_training.readers.contents import FileContents, LineError
-from kgbrain_training.readers.json_lines import read_json_lines
+from kgbrain_training.readers.json_rows import read_json
 from kgbrain_training.readers.rdf import read_rdf
 from kgbrain_training.readers.records import LABEL_FIELDS, TRIPLE_FIELDS
-from kgbrain_training.readers.rows import lines_of
 from kgbrain_training.readers.table import read_table
 
 LABEL_FILES = ("labels", "relation_labels")  # as tables, these have the columns id and label
@@ -19,7 +18,7 @@ LABEL_FILES = ("labels", "relation_labels")  # as tables, these have the columns
 _FORMATS = {
     **dict.fromkeys(("", ".tsv", ".tab", ".txt"), "tsv"),
     ".csv": "csv",
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "json"),
     ".nt": "nt",
     ".ttl": "ttl",
     **dict.fromkeys((".rdf", ".owl", ".xml"), "rdf"),
@@ -66,8 +65,8 @@ def _read(data: bytes, filename: str, max_bytes: int) -> FileContents:
     if format in ("tsv", "csv"):
         fields = LABEL_FIELDS if stem in LABEL_FILES else TRIPLE_FIELDS
         return read_table(text, csv_quoting=format == "csv", default_fields=fields)
-    if format == "jsonl":
-        return read_json_lines(lines_of(text))
+    if format == "json":
+        return read_json(text)
     if format == "rdf" and not text.lstrip().startswith("<"):  # .owl is used for Turtle too
         format = "ttl"
     return read_rdf(text, filename, format)

@@ -1,13 +1,14 @@
 """How a table is laid out: its separator, its header and what its columns mean."""
 
+import re
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from kgbrain_model.errors import InputError
 from kgbrain_training.export_format import VERSION_FIELD
 from kgbrain_training.readers.contents import LineError
 from kgbrain_training.readers.records import (
+    FALSE_MARKS,
     LABEL_FIELDS,
     TRIPLE_FIELDS,
     check_distinct,
@@ -19,6 +20,9 @@ _DELIMITERS = "\t;,"  # the least likely inside a name comes first
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 1 << 18
 _PADDING = "\ufeff\u200b"  # invisible, but no white space to str.strip
+_RELATION_TITLE = re.compile(r"(relation(ship)?|predicate)([ _]?(id|name|type))?", re.I)
+_INITIALS = ({"h", "r", "t"}, {"s", "p", "o"})
+_MARKS = {*FALSE_MARKS, "1", "true"}
 
 
 class Layout(NamedTuple):
@@ -52,26 +56,36 @@ def find_layout(text: str, *, csv_quoting: bool, default_fields: tuple[str, ...]
             )
 
     needed = len(default_fields)
-    # A tab is never part of a name, so one tab outweighs any number of commas.
-    if any(sum(map(bool, cells)) > 1 for _, cells in samples["\t"]):
-        delimiter = "\t"
-    else:
-        delimiter = max(samples, key=lambda d: sum(len(row) >= needed for _, row in samples[d]))
-    rows = [row for row in samples[delimiter] if not is_comment(row[1])]
+    data = {d: [row for row in rows if not is_comment(row[1])] for d, rows in samples.items()}
+
+    def fit(delimiter: str) -> list[int]:
+        return [sum(len(cells) >= least for _, cells in data[delimiter]) for least in (needed, 2)]
+
+    # A tab is never part of a name, so one in the first row outweighs any number of commas.
+    opens_with_tabs = any(sum(map(bool, cells)) > 1 for _, cells in data["\t"][:1])
+    delimiter = "\t" if opens_with_tabs else max(data, key=fit)
+    rows = data[delimiter]
     width = max(needed, min((len(cells) for _, cells in rows), default=0))
-    _check_columns_are_evident(rows, needed, width)
+    if rows and (doubt := _doubt(rows, default_fields, width)):
+        raise LineError(rows[0][0], f"{doubt}; a header must name {', '.join(default_fields)}")
     extra = [None] * (width - needed)
     return Layout(delimiter, is_quoted(delimiter), [*default_fields, *extra], None)
 
 
 def _sample(text: str, delimiter: str) -> list[Row]:
-    """The first rows that hold anything."""
+    """The first rows that hold anything. Comments come on top of their number."""
     # A stray quote in tab-separated text must not hide the rows after it.
     quoted = delimiter != "\t" or tabs_are_quoted(text)
     rows = ((n, list(map(trim, cells))) for n, cells in split_rows(text, delimiter, quoted=quoted))
     sample: list[Row] = []
+    wanted = _SAMPLE_ROWS
     with suppress(LineError):  # the wrong delimiter, or an error that the full read reports
-        sample.extend(islice((row for row in rows if any(row[1])), _SAMPLE_ROWS))
+        for line, cells in rows:
+            if any(cells):
+                sample.append((line, cells))
+                wanted -= not is_comment(cells)
+            if not wanted:
+                break
     return sample
 
 
@@ -102,17 +116,22 @@ def _is_data(cells: list[str], width: int) -> bool:
     return len(cells) == width and all(cells) and not is_sentence and not is_comment(cells)
 
 
-def _check_columns_are_evident(rows: list[Row], needed: int, width: int) -> None:
-    """Refuse a table without a header whose first columns are probably not the fact."""
-    if not rows:
-        return
-    line, cells = rows[0]
-    advice = "name the columns head, relation and tail"
-    named = set(field_names(cells)).intersection(TRIPLE_FIELDS)
-    if "relation" in named and len(named) > 1:
-        missing = set(TRIPLE_FIELDS).difference(named).pop()
-        raise LineError(line, f"the header has no {missing} column; {advice}")
-    first_column = [cells[0] for _, cells in rows]
-    counts = ([str(start + n) for n in range(len(rows))] for start in (0, 1))
-    if width > needed and len(rows) > 1 and first_column in counts:
-        raise LineError(line, f"the first column looks like row numbers; {advice} in a header")
+def _doubt(rows: list[Row], fields: tuple[str, ...], width: int) -> str | None:
+    """Why a table without a header that we know probably does not hold `fields` in that order."""
+    first, *others = (cells for _, cells in rows)
+    named = set(field_names(first)).intersection(fields)
+    if len(named) == len(fields) - 1:
+        return f"the header has no {set(fields).difference(named).pop()} column"
+    if fields == TRIPLE_FIELDS and others:
+        initials = {cell.lower() for cell in first[:3]} in _INITIALS
+        titles = set(first[:3] if initials else filter(_RELATION_TITLE.fullmatch, first))
+        if titles and all(map(titles.isdisjoint, others)):  # as names, they would recur
+            return "this row looks like a header, but its titles are unknown"
+    if width > len(fields) and others:
+        counts = ([str(start + n) for n in range(len(rows))] for start in (0, 1))
+        if [cells[0] for _, cells in rows] in counts:
+            return "the first column looks like row numbers"
+        marks = {cells[len(fields)].lower() for _, cells in rows}
+        if fields == TRIPLE_FIELDS and marks <= _MARKS and marks & FALSE_MARKS:
+            return "the fourth column seems to mark false facts, as confidence or denied would"
+    return None

@@ -16,13 +16,19 @@ Record = Mapping[str, object]
 
 TRIPLE_FIELDS = ("head", "relation", "tail")
 LABEL_FIELDS = ("id", "label")
+FALSE_MARKS = {"0", "-1", "false"}  # as data for triple classification has them
 _FIELDS = {
     *TRIPLE_FIELDS,
     *LABEL_FIELDS,
     *("confidence", "denied", "inferred", "source", "expires_at", "ttl_seconds", "updated_at"),
     *("aliases", VERSION_FIELD),
 }
-_SYNONYMS = {"subject": "head", "predicate": "relation", "object": "tail"}
+_SYNONYMS = {
+    "subject": "head",
+    "predicate": "relation",
+    "relationship": "relation",
+    "object": "tail",
+}
 _FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
@@ -63,6 +69,8 @@ def add_record(collector: Collector, record: Record) -> None:
 
 def _statement(collector: Collector, record: Record) -> Statement:
     ids = collector.ids
+    if "label" in record and str(record["label"]).lower() in FALSE_MARKS:
+        raise InputError("the label seems to mark a false fact; use denied, or rename the column")
     # Another program's `updated_at` column is about its own rows, so only an export's counts.
     dated = VERSION_FIELD in record and "updated_at" in record
     return Statement(
@@ -160,6 +168,7 @@ def parse_json(text: str) -> object:
     try:
         return _JSON.decode(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON at column {error.colno}: {error.msg}") from None
+        line = f"line {error.lineno}, " if error.lineno > 1 else ""
+        raise InputError(f"not valid JSON at {line}column {error.colno}: {error.msg}") from None
     except RecursionError:
         raise InputError("the JSON is nested too deeply") from None

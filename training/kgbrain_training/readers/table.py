@@ -5,7 +5,7 @@ from kgbrain_model.facts import Statement
 from kgbrain_training.export_format import VERSION_FIELD, unguard_cell
 from kgbrain_training.readers.contents import Collector, FileContents, Ids, LineError
 from kgbrain_training.readers.layout import Layout, find_layout, is_comment, trim
-from kgbrain_training.readers.records import TRIPLE_FIELDS, add_record
+from kgbrain_training.readers.records import LABEL_FIELDS, TRIPLE_FIELDS, add_record
 from kgbrain_training.readers.rows import split_rows
 
 
@@ -47,7 +47,9 @@ def read_table(text: str, *, csv_quoting: bool, default_fields: tuple[str, ...])
         try:
             _add_row(collector, layout, cells)
         except InputError as error:
-            raise LineError(line, error) from None
+            opening = plain and not (layout.header or collector.statements or any(cells[1:]))
+            advice = "; a title needs a header below it" if opening else ""
+            raise LineError(line, f"{error}{advice}") from None
     return collector.contents()
 
 
@@ -76,6 +78,7 @@ def _add_row(collector: Collector, layout: Layout, cells: list[str]) -> None:
         )
     if len(cells) == 1:
         raise InputError("only one cell; separate the cells with a tab, a comma or a semicolon")
-    if extra := sum(map(bool, cells)) - len(record):
+    unused = record.keys() & (*LABEL_FIELDS, "aliases") if "head" in record else ()
+    if extra := sum(map(bool, cells)) - len(record) + len(unused):
         collector.left_out["cells in extra columns"] += extra
     add_record(collector, record)
