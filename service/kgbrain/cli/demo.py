@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import typer
 
-from kgbrain.cli.serve import Port
+from kgbrain.cli.options import Port
 from kgbrain_model.errors import TrainingError
 
 HOST = "127.0.0.1"

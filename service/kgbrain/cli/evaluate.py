@@ -29,15 +29,15 @@ def evaluate(
     if network_only and evidence_only:
         raise InputError("--network-only and --evidence-only exclude each other")
     loaded, given = load_model(model), read_training_data(data)
-    listed = read_split(data, "test") if data.is_dir() else []
+    listed = read_split(data, "test")
     if not listed:
         raise InputError(f"{data} is not a folder with facts in a test.* file")
     graph = set(given.facts)
-    test = [fact for fact in dict.fromkeys(listed) if fact not in graph]
+    test = [fact for fact in listed if fact not in graph]
     if not test:
         raise InputError(f"every test fact in {data} is also a training fact")
     if repeated := len(listed) - len(test):
-        typer.echo(f"left out {repeated} test facts that repeat or are training facts", err=True)
+        typer.echo(f"left out {repeated} test facts that are training facts", err=True)
     if seen := int(loaded.was_fitted_on(test).sum()):
         typer.echo(f"the model was fitted on {seen} test facts, which flatters it", err=True)
     predictor = Predictor(loaded, given.facts, evidence_only=evidence_only)

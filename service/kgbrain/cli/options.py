@@ -17,6 +17,7 @@ DataDir = Annotated[
 ]
 RedisUrl = Annotated[str | None, option("redis-url", "Keep facts in this Redis.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
+Port = Annotated[int, option("port", "Listen on this port.", min=1, max=65535)]
 
 Encoder = Annotated[str | None, option("encoder", "gi-kbgat (default), lsa-gat, kbgat or none.")]
 Decoder = Annotated[

@@ -112,14 +112,11 @@ def _finish(result: "RunResult", json: bool) -> None:
 def _stop_cleanly(until_stdin_closes: bool) -> None:
     """SIGTERM unwinds as Ctrl-C does, which ends the training process and frees the lease."""
 
-    def interrupt(*_: object) -> None:
-        raise KeyboardInterrupt
-
     def wait_for_stdin() -> None:
         while os.read(sys.stdin.fileno(), 4096):
             pass
         os.kill(os.getpid(), signal.SIGTERM)
 
-    signal.signal(signal.SIGTERM, interrupt)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if until_stdin_closes:
         threading.Thread(target=wait_for_stdin, daemon=True).start()

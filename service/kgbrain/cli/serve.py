@@ -3,10 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from kgbrain.cli.options import DataDir, Device, RedisUrl, option
+from kgbrain.cli.options import DataDir, Device, Port, RedisUrl, option
 from kgbrain.cli.stores import AcceptDataLoss
-
-Port = Annotated[int, option("port", "Listen on this port.")]
 
 
 def serve(

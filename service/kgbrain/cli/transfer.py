@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="TSV, CSV, JSON Lines or RDF, gzipped or not.")],
+    file: Annotated[Path, typer.Argument(help="TSV, CSV, JSON or RDF, gzipped or not.")],
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
     accept_data_loss: AcceptDataLoss = False,

@@ -32,7 +32,8 @@ function redraw(id, reply, draw) {
 }
 
 function retraining({ state, progress, pending_changes, last }) {
-  const running = progress && `${progress.stage}, about ${Math.ceil(progress.seconds_left)} s left`;
+  const left = progress?.seconds_left ? `, about ${Math.ceil(progress.seconds_left)} s left` : "";
+  const running = progress && progress.stage + left;
   return [
     html("p.status", {},
       badge(state, state === "idle" ? "plain" : "busy"),
