@@ -3,12 +3,10 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 from kgbrain_training.readers import read_file
+from tests.service.pages import ROOT
 from tests.service.processes import environment
-
-ROOT = Path(__file__).parents[2]
 
 
 def blocks(page):
