@@ -16,6 +16,7 @@ from kgbrain.store import Store
 
 T = TypeVar("T")
 
+MODEL_ID = r"^\w[\w.+-]*$"  # it names a folder
 LEASE_SECONDS = 30.0
 FIRST_RETRY_SECONDS = 5.0
 LAST_RETRY_SECONDS = 3600.0
@@ -41,7 +42,7 @@ class RunResult(BaseModel):
 
 
 class Version(BaseModel):
-    id: str = Field(pattern=r"^\w[\w.+-]*$")  # it names a folder
+    id: str = Field(pattern=MODEL_ID)
     created_at: float
     facts: int
     parent: str | None

@@ -1,14 +1,16 @@
 """Model versions: folders in the data folder, listed and chosen in the store."""
 
+import re
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import filelock
 from pydantic import BaseModel
 
 from kgbrain.files import replacing
-from kgbrain.retrain.control import Control, Version, read_control, update_control
+from kgbrain.retrain.control import MODEL_ID, Control, Version, read_control, update_control
 from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
@@ -83,7 +85,7 @@ class Registry:
         model_id, control = model.manifest.id, read_control(self._store)
         if model_id in control.adopted and model_id not in control.versions:
             return  # pruned since
-        self.install(model_id, lambda draft: shutil.copytree(model_path, draft))
+        self.install(model_id, partial(_copy_files, model_path))
         version = version_of(model.manifest, verified=None, changes=self._seed(model, replica))
 
         def activate_once(control: Control) -> None:
@@ -96,9 +98,14 @@ class Registry:
 
     def install(self, model_id: str, make: Callable[[Path], object]) -> None:
         """Have `make` put the model at a path, unless a sound copy is in place already."""
+        if not re.fullmatch(MODEL_ID, model_id):
+            raise ModelFolderError(f"the model's id {excerpt(model_id)} cannot name a folder")
         target = self.path(model_id)
         target.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self._store.data_dir / "models.lock"):
+        # The lock lies among the models, since hosts may share nothing else.
+        with filelock.FileLock(target.with_name(".lock")):
+            for abandoned in target.parent.glob(".partial-*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
             try:
                 load_model(target)
             except ModelFolderError:
@@ -134,3 +141,10 @@ class Registry:
 
 def version_of(manifest: Manifest, *, verified: bool | None, changes: int) -> Version:
     return Version(**manifest.model_dump(), verified=verified, changes=changes)
+
+
+def _copy_files(source: Path, target: Path) -> None:
+    """Without their modes: a read-only copy could be neither moved into place nor pruned."""
+    target.mkdir()
+    for file in filter(Path.is_file, source.iterdir()):
+        shutil.copyfile(file, target / file.name)

@@ -5,10 +5,10 @@ import shutil
 from kgbrain_model.folder import MANIFEST, read_manifest
 
 
-def renamed_copy(model, path):
-    """The copy's id is its folder's name."""
+def renamed_copy(model, path, id=None):
+    """By default the copy's id is its folder's name."""
     shutil.copytree(model, path)
-    manifest = read_manifest(path).model_copy(update={"id": path.name})
+    manifest = read_manifest(path).model_copy(update={"id": path.name if id is None else id})
     (path / MANIFEST).write_text(manifest.model_dump_json())
     return path
 
@@ -16,3 +16,8 @@ def renamed_copy(model, path):
 def truncate(model):
     scorer = model / "scorer.onnx"
     scorer.write_bytes(scorer.read_bytes()[:-100])
+
+
+def on_disk(registry) -> list[str]:
+    """All that lies in the folder of models, apart from its lock."""
+    return sorted({path.name for path in registry.path("").iterdir()} - {".lock"})

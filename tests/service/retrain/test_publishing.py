@@ -10,7 +10,7 @@ from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.registry import version_of
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.folder import read_manifest
-from tests.service.retrain.copies import renamed_copy, truncate
+from tests.service.retrain.copies import on_disk, renamed_copy, truncate
 
 
 @pytest.fixture
@@ -27,10 +27,6 @@ def run(store, registry, household_model):
         return job.run()
 
     return run
-
-
-def on_disk(registry):
-    return sorted(path.name for path in registry.path("").iterdir())
 
 
 def test_promotions_prune_all_but_the_newest_and_the_best(run, registry):

@@ -8,7 +8,7 @@ from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError
 from kgbrain_model.folder import load_model
 from tests.service.processes import run_kgbrain
-from tests.service.retrain.copies import renamed_copy, truncate
+from tests.service.retrain.copies import on_disk, renamed_copy, truncate
 from tests.service.store.writing import write
 
 
@@ -55,6 +55,28 @@ def test_a_damaged_or_unknown_model_is_never_activated(registry, household_model
     with pytest.raises(UnknownModelError):
         registry.activate("../../third")
     assert registry.active_id() == "second"
+
+
+@pytest.mark.parametrize("id", ["", "..", "my model"])
+def test_an_id_that_cannot_name_a_folder_is_refused(registry, household_model, tmp_path, id):
+    serving = registry.active_id()
+    with pytest.raises(ModelFolderError, match="cannot name a folder"):
+        registry.adopt(renamed_copy(household_model, tmp_path / "edited", id))
+    assert on_disk(registry) == [serving]
+
+
+def test_the_copy_of_a_read_only_model_can_be_pruned(registry, household_model, tmp_path):
+    source = renamed_copy(household_model, tmp_path / "second")
+    source.chmod(0o555)
+    registry.adopt(source)
+    source.chmod(0o755)
+    assert registry.path("second").stat().st_mode & 0o200
+
+
+def test_a_copy_that_was_cut_short_goes_with_the_next(registry, household_model):
+    renamed_copy(household_model, registry.path(".partial-killed") / "half")
+    registry.adopt(household_model)
+    assert on_disk(registry) == [registry.active_id()]
 
 
 def test_a_rollback_is_pinned_against_pruning_and_promotion(

@@ -1,18 +1,23 @@
 """Real runs in real processes."""
 
 import json
+import multiprocessing
 import os
+import resource
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import httpx
 import pytest
 
 from kgbrain.demo import DEMO_DATA
-from kgbrain.retrain.control import read_control
+from kgbrain.retrain.control import read_control, runs_folder
+from kgbrain.retrain.job import Job
 from kgbrain.retrain.lease import try_lease
+from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.registry import Registry
 from kgbrain.retrain.status import request_retrain, retrain_status
 from kgbrain.store import open_store
@@ -29,14 +34,15 @@ from tests.service.processes import (
     run_kgbrain,
     wait_until,
 )
+from tests.service.retrain.copies import on_disk
 from tests.service.store.writing import write
 
 QUICK = {"KGBRAIN_STEPS": "20"}
 PATIENCE = 240
 
 
-def retrain(store, *options, env=None):
-    run = run_kgbrain("retrain", "--data-dir", store.data_dir, "--json", *options, env=env)
+def retrain(store, *options, **settings):
+    run = run_kgbrain("retrain", "--data-dir", store.data_dir, "--json", *options, **settings)
     result = json.loads(run.stdout)
     assert run.returncode == (result["outcome"] == "failed")
     return result
@@ -102,11 +108,11 @@ def test_an_empty_service_trains_its_first_model_and_then_a_warm_one(tmp_path):
         assert http.get("/retrain").json()["pending_changes"] == 1
 
 
-def test_a_network_that_learnt_nothing_is_rejected_once(registry, store):
+def test_a_network_that_learnt_nothing_is_rejected(registry, store):
     serving = registry.active_id()
     result = retrain(store, "--cold", "--steps", 1)
     assert (result["outcome"], registry.active_id()) == ("rejected", serving)
-    assert [path.name for path in registry.path("").iterdir()] == [serving]
+    assert on_disk(registry) == [serving]
 
 
 def test_repeats_sightings_and_undone_changes_leave_the_model_unchanged(registry, store):
@@ -140,7 +146,7 @@ def test_a_data_folder_without_the_serving_model_fails(registry, store):
     assert "--data-dir" in retrain(store)["reason"]
 
 
-@pytest.mark.parametrize("stage", ["reading facts", "network", "judging", "publishing"])
+@pytest.mark.parametrize("stage", ["reading facts", "network", "export", "judging", "publishing"])
 def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
     serving = registry.active_id()
     write(Replica(store), "add", "mug7 made_of ceramic")
@@ -152,7 +158,25 @@ def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
     with try_lease(store, lambda control: True) as successor:
         successor.prepare_folder(resume=False)
         assert {path.stem for path in successor.folder.parent.iterdir()} == {successor.folder.name}
-    assert [path.name for path in registry.path("").iterdir()] == [serving]
+    assert on_disk(registry) == [serving]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fills the disk with Linux's prlimit")
+def test_a_disk_that_fills_during_the_export_fails_the_run_and_harms_nothing(registry, store):
+    def fill_the_disk(progress):
+        if progress.stage == "export":
+            (trainer,) = multiprocessing.active_children()
+            resource.prlimit(trainer.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+
+    serving = registry.active_id()
+    write(Replica(store), "add", "mug7 made_of ceramic")
+    reopen = partial(open_store, store.data_dir, None)
+    result = Job(store, reopen, RunOptions({"steps": 1}), fill_the_disk).run()
+    assert (result.outcome, "File too large" in result.reason) == ("failed", True)
+    assert [registry.active_id()] == on_disk(registry) == [serving]
+    assert not list(runs_folder(store).rglob("*.onnx"))
+    status = retrain_status(store)
+    assert (status.state, status.retry_at is not None, status.pending_changes) == ("idle", True, 1)
 
 
 def test_a_killed_run_resumes_once_its_facts_are_the_same(store):
