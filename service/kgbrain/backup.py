@@ -2,30 +2,33 @@
 
 import logging
 import shutil
-import tempfile
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
+import filelock
 import orjson
 from pydantic import BaseModel
 
-from kgbrain.retrain.control import Control, read_control, update_control
+from kgbrain.retrain.control import Control, read_control, runs_folder, update_control
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import Store
-from kgbrain.store.log import FORMAT, check_format
+from kgbrain.store.log import check_format
 from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
 from kgbrain.store.rules import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
-from kgbrain_training.readers import read_file
+from kgbrain_training.readers import FileContents, read_file
 from kgbrain_training.writers import write_facts
 
 logger = logging.getLogger(__name__)
 
+FORMAT = 1  # of the index and the layout; the facts and each model carry their own
 INDEX, FACTS, MODELS = "backup.json", "facts.jsonl", "models"
 
 
@@ -71,26 +74,41 @@ def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
     registry, before = Registry(store), read_control(store)
     if not replace and (store.head().revision or before.versions):
         raise InputError(f"{store.description} is not empty: --replace overwrites all of it")
-    with tempfile.TemporaryDirectory(prefix=".restore-", dir=store.data_dir) as scratch:
-        index = _unpack(path, Path(scratch))
-        contents = read_file(Path(scratch, FACTS))
+    with _scratch(store) as scratch:
+        index, contents = _unpack(path, scratch)
         for model_id in index.control.versions:
-            registry.install(model_id, partial(shutil.move, Path(scratch, MODELS, model_id)))
+            registry.install(model_id, partial(shutil.move, scratch / MODELS / model_id))
+    old_runs = runs_folder(store)
     reset(store, Write(contents.statements, labels=contents.labels), index.changes)
     # This also ends any lease, so a run on the old facts cannot publish.
     update_control(store, lambda control: vars(control).update(index.control))
     for model_id in before.versions.keys() - index.control.versions.keys():
         registry.remove(model_id)
+    shutil.rmtree(old_runs, ignore_errors=True)
     return Contents(len(contents.statements), len(contents.labels), len(index.control.versions))
 
 
-def _unpack(path: Path, folder: Path) -> Index:
+@contextmanager
+def _scratch(store: Store) -> Iterator[Path]:
+    """Always the same folder, so that what a killed restore left goes with the next one."""
+    folder = store.data_dir / ".restore"
+    with filelock.FileLock(store.data_dir / "restore.lock"):
+        shutil.rmtree(folder, ignore_errors=True)
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _unpack(path: Path, folder: Path) -> tuple[Index, FileContents]:
     try:
         with zipfile.ZipFile(path) as archive:
             document = orjson.loads(archive.read(INDEX))
-            check_format(document["format"], str(path))
+            check_format(document["format"], str(path), FORMAT)
             index = Index.model_validate(document)
             archive.extractall(folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged, or is not a kgbrain backup: {error}") from None
-    return index
+    for model_id in index.control.versions:
+        load_model(folder / MODELS / model_id)
+    return index, read_file(folder / FACTS)

@@ -12,7 +12,7 @@ import orjson
 from kgbrain.knowledge.records import Record
 from kgbrain.store.errors import StoreError
 
-FORMAT = 1
+FORMAT = 1  # of the records, the head, the receipts and the control document
 PAGE_RECORDS = 5_000
 RECEIPT_SECONDS = 24 * 3600
 MAX_RECEIPTS = 100_000
@@ -106,10 +106,10 @@ class Store(ABC):
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # facts are private
 
 
-def check_format(found: int, description: str) -> None:
-    if found > FORMAT:
+def check_format(found: int, description: str, newest: int = FORMAT) -> None:
+    if found > newest:
         raise StoreError(
-            f"{description} has format {found}, and this release reads up to {FORMAT}: "
+            f"{description} has format {found}, and this release reads up to {newest}: "
             "upgrade kgbrain"
         )
 

@@ -7,7 +7,7 @@ import orjson
 import pytest
 
 from kgbrain.retrain.control import read_control
-from kgbrain.store import open_store
+from kgbrain.store import log, open_store
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import InputError
@@ -24,7 +24,7 @@ def test_a_missing_store_is_not_created_by_reading_it(reopen, tmp_path):
     assert not (tmp_path / "data").exists()
 
 
-def test_a_store_of_format_1_still_opens(reopen, redis_url, tmp_path, request):
+def test_a_store_of_format_1_still_opens(reopen, redis_url, tmp_path, request, monkeypatch):
     """The fixtures were written by release 0.1.0. Never regenerate them."""
     if redis_url:
         client = request.getfixturevalue("shared_redis").client
@@ -42,6 +42,8 @@ def test_a_store_of_format_1_still_opens(reopen, redis_url, tmp_path, request):
         ]
         assert replica.knowledge.labels == {"mug": Label("mug", ("coffee mug",))}
         assert read_control(store).versions[read_control(store).active].facts == 12
+        monkeypatch.setattr(log, "RECEIPT_SECONDS", 10**10)
+        assert write(replica, "add", "cup on table", key="first").revision == 5
         assert write(replica, "add", "cup on table").revision == 7
 
 

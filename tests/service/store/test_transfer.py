@@ -1,5 +1,4 @@
 import resource
-import zipfile
 
 import orjson
 import pytest
@@ -7,25 +6,8 @@ import pytest
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Write
-from kgbrain_model.facts import Label
-from kgbrain_model.folder import load_model
 from tests.service.processes import run_kgbrain
-from tests.service.store.writing import tails, write
-
-
-def tell_one_of_everything(replica):
-    write(replica, "add", "mug in sink", "mug in kitchen", "=1+1 in 007", source="owner, at home")
-    write(replica, "add", "mug in hall", confidence=1 / 3)
-    write(replica, "deny", "mug in bath", create=True)
-    write(replica, "add", "mug in bath", "mug in hall", ttl=600)
-    write(replica, "deny", "mug in sink", ttl=600)
-    replica.write(Write(labels={"mug": Label("Mug", ("杯", "a|b")), "unused": Label("spare")}))
-
-
-def contents(store):
-    knowledge = Replica(store).knowledge
-    return list(knowledge.statements()), knowledge.labels
+from tests.service.store.writing import contents, tell_one_of_everything, write
 
 
 @pytest.mark.parametrize("name", ["facts.csv", "facts.jsonl.gz"])
@@ -78,39 +60,3 @@ def test_inferred_facts_are_marked_and_never_imported(tmp_path, household_model)
     run_kgbrain("import", tmp_path / "all.jsonl", "--data-dir", tmp_path / "copy", check=True)
     with open_store(tmp_path / "copy", None) as copy:
         assert contents(copy) == stored
-
-
-def test_a_backup_restores_facts_and_models_under_a_running_reader(
-    replica, store, store_options, tmp_path, household_model
-):
-    with open_store(tmp_path / "source", None) as source:
-        registry = Registry(source)
-        registry.adopt(household_model)
-        registry.activate(registry.active_id())
-        tell_one_of_everything(Replica(source))
-        saved = contents(source), registry.versions()
-    backup = tmp_path / "backup.zip"
-    run_kgbrain("backup", "--data-dir", tmp_path / "source", "--out", backup, check=True)
-
-    write(replica, "add", "ghost in attic")
-    assert "--replace" in run_kgbrain("restore", backup, *store_options).stderr
-    run_kgbrain("restore", backup, *store_options, "--replace", check=True)
-    restored = Registry(store)
-    assert (contents(store), restored.versions()) == saved
-    assert load_model(restored.path(restored.active_id())).manifest.id == saved[1][0].id
-    replica.catch_up()
-    assert tails(replica, "ghost", "in") == []
-
-
-def test_a_damaged_or_newer_backup_changes_nothing(tmp_path):
-    options = "--data-dir", tmp_path / "data"
-    with open_store(tmp_path / "data", None) as store:
-        tell_one_of_everything(Replica(store))
-        head = store.head()
-        run_kgbrain("backup", *options, "--out", tmp_path / "good.zip", check=True)
-        (tmp_path / "cut.zip").write_bytes((tmp_path / "good.zip").read_bytes()[:-40])
-        with zipfile.ZipFile(tmp_path / "newer.zip", "w") as newer:
-            newer.writestr("backup.json", '{"format": 2}')
-        for name, cause in (("cut.zip", "is damaged"), ("newer.zip", "format 2")):
-            assert cause in run_kgbrain("restore", tmp_path / name, *options, "--replace").stderr
-        assert store.head() == head

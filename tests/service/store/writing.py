@@ -3,8 +3,9 @@
 import math
 import time
 
+from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
-from kgbrain_model.facts import Question, Statement
+from kgbrain_model.facts import Label, Question, Statement
 
 
 def fact(text, ttl=None, **details):
@@ -31,3 +32,17 @@ def purge(replica):
     """At once, without the time of grace."""
     replica.catch_up()
     replica._purge(math.inf)
+
+
+def tell_one_of_everything(replica):
+    write(replica, "add", "mug in sink", "mug in kitchen", "=1+1 in 007", source="owner, at home")
+    write(replica, "add", "mug in hall", confidence=1 / 3)
+    write(replica, "deny", "mug in bath", create=True)
+    write(replica, "add", "mug in bath", "mug in hall", ttl=600)
+    write(replica, "deny", "mug in sink", ttl=600)
+    replica.write(Write(labels={"mug": Label("Mug", ("杯", "a|b")), "unused": Label("spare")}))
+
+
+def contents(store):
+    knowledge = Replica(store).knowledge
+    return list(knowledge.statements()), knowledge.labels
