@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import resource
+import select
 import signal
 import sys
 from http.client import HTTPConnection
@@ -23,15 +24,19 @@ TRIPLE = as_object("arb")
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="caps memory with Linux's prlimit")
 
 
+def cap_memory(server):
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    cap = int(re.search(r"VmData:\s*(\d+)", status)[1]) * 1024 + 250 * MEGABYTE
+    resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
+
+
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
     folder = tmp_path_factory.mktemp("capped")
     env = {"KGBRAIN_MAX_UPLOAD_MB": "1", "KGBRAIN_MAX_REQUESTS": str(PLACES)}
     with Server("--data-dir", folder, "--no-retrain", log=folder / "log", env=env) as server:
         server.tell("arb")
-        status = Path(f"/proc/{server.process.pid}/status").read_text()
-        cap = int(re.search(r"VmData:\s*(\d+)", status)[1]) * 1024 + 250 * MEGABYTE
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
+        cap_memory(server)
         yield server
         assert server.get("/stats")["facts"] == 1
 
@@ -108,6 +113,28 @@ def test_a_burst_is_served_in_part_and_the_rest_is_refused(capped):
     assert {caller.getresponse().status for caller in callers} == {200, 503}
     for caller in callers:
         caller.close()
+
+
+def test_more_bodies_at_once_than_memory_holds_are_refused_before_they_end(serve):
+    server = serve(env={"KGBRAIN_MAX_UPLOAD_MB": "1"})
+    server.tell("arb")
+    cap_memory(server)
+    body = json.dumps(QUESTION).encode().ljust(4 * MEGABYTE)
+    callers = [connection(server) for _ in range(100)]
+    for caller in callers:
+        caller.request("POST", "/complete", body[:-1], JSON | {"Content-Length": str(len(body))})
+
+    def unanswered():
+        answered, _, _ = select.select([caller.sock for caller in callers], [], [], 0)
+        return [caller for caller in callers if caller.sock not in answered]
+
+    wait_until(lambda: len(unanswered()) <= 4)  # as many as the 17 MiB for bodies hold
+    for caller in callers:
+        caller.send(body[-1:])
+    assert {caller.getresponse().status for caller in callers} == {200, 503}
+    for caller in callers:
+        caller.close()
+    assert server.ask("a", "r")
 
 
 def test_a_full_service_says_when_to_retry_stays_healthy_and_recovers(capped):

@@ -1,7 +1,5 @@
 """Changing the model of a running service."""
 
-import json
-import shutil
 import signal
 
 import pytest
@@ -9,16 +7,13 @@ import pytest
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from tests.service.processes import run_kgbrain, wait_until
+from tests.service.retrain.copies import renamed_copy, truncate
 from tests.service.server import entities, problem, under_load
 
 
 @pytest.fixture
 def successor(household_model, tmp_path):
-    """The household model under another id."""
-    folder = shutil.copytree(household_model, tmp_path / "successor")
-    manifest = json.loads((folder / "manifest.json").read_text())
-    (folder / "manifest.json").write_text(json.dumps(manifest | {"id": manifest["id"] + "0"}))
-    return folder
+    return renamed_copy(household_model, tmp_path / "successor")
 
 
 def adopt(tmp_path, model):
@@ -26,11 +21,6 @@ def adopt(tmp_path, model):
         registry = Registry(store)
         registry.adopt(model)
         return registry.active_id(), registry.path(registry.active_id())
-
-
-def truncate(model):
-    scorer = model / "scorer.onnx"
-    scorer.write_bytes(scorer.read_bytes()[:1000])
 
 
 def test_a_swap_fails_no_request_and_keeps_what_was_told_meanwhile(
@@ -69,6 +59,12 @@ def test_a_damaged_model_is_never_swapped_in(serve, household_model, successor, 
     assert server.post("/complete", head="mug", relation="found_in")["model"] == first
     refusal = problem(server.http.post(f"/models/{second}/activate"), 409, "damaged_model")
     assert "scorer.onnx" in refusal["detail"]
+
+    restarted = serve()
+    assert restarted.get("/stats")["model"] is None
+    assert restarted.ask("?", "found_in", "kitchen")[0]["known"]
+    restarted.post(f"/models/{first}/activate")
+    assert restarted.get("/stats")["model"] == first
 
 
 def test_serve_refuses_a_damaged_model_by_name(successor, tmp_path):

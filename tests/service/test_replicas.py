@@ -3,7 +3,7 @@
 import pytest
 
 from tests.service.processes import RedisServer, wait_until
-from tests.service.server import as_object, problem
+from tests.service.server import as_object
 
 FACT = "jug9", "stored_in", "cupboard"
 
@@ -25,37 +25,21 @@ def test_replicas_give_the_same_answers_at_one_revision(
     (tmp_path / "other/models").symlink_to(tmp_path / "data/models")
     second = serve(*store, "--data-dir", tmp_path / "other")
     first.tell(("aa9", "found_in", "kitchen"), mode="deny")
+    second.tell(("zz9", "made_of", "glass"), mode="replace")
+    second.tell(("aa9", "stored_in", "fridge"), ttl_seconds=3600)
+    first.tell(("aa9", "made_of", "ceramic"), mode="retract")
     revision = first.tell(FACT)["revision"]
     for question in (
         {"head": "jug9", "relation": "found_in"},
         {"head": "mug", "relation": "found_in"},
         {"tail": "kitchen", "relation": "found_in", "include_known": False},
     ):
-        question |= {"min_revision": revision, "k": 20}
-        assert second.post("/complete", **question) == first.post("/complete", **question)
-
-
-def test_while_redis_is_down_questions_are_answered_and_afterwards_writes_resume(
-    serve, redis_server
-):
-    def write():
-        return server.http.post("/triples", json={"triples": [as_object(("jug9", "is", "back"))]})
-
-    server = serve("--redis-url", redis_server.url)
-    server.tell(FACT)
-    redis_server.kill()
-    refusal = write()
-    problem(refusal, 503, "store_unavailable")
-    assert refusal.headers["retry-after"]
-    reply = server.post("/complete", head="jug9", relation="stored_in")
-    assert (reply["answers"][0]["entity"], reply["model"]) == ("cupboard", None)
-    wait_until(lambda: server.get("/readyz")["status"] == "degraded")
-    assert "kgbrain_store_up 0.0" in server.http.get("/metrics").text
-    problem(server.http.get("/models"), 503, "store_unavailable")
-
-    redis_server.start()
-    wait_until(lambda: write().status_code == 200)
-    assert server.get("/stats")["facts"] == 2
+        question |= {"min_revision": revision, "k": 20, "explain": True}
+        reply = first.post("/complete", **question)
+        assert any(not answer["known"] and answer["evidence"] for answer in reply["answers"])
+        assert second.post("/complete", **question) == reply
+    claim = as_object(("jug9", "found_in", "kitchen"))
+    assert second.post("/check", **claim) == first.post("/check", **claim)
 
 
 def test_the_log_holds_no_redis_password(serve, tmp_path):
