@@ -1,4 +1,5 @@
 # Two images from one file: `service` has no torch; `worker` adds it, to retrain.
+# Each compiles the numba kernels after its last install, so that a new container starts quickly.
 FROM python:3.11-slim AS base
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/src/constraints.txt \
@@ -20,6 +21,7 @@ FROM base AS worker
 ARG PIP_EXTRA_INDEX_URL=""
 RUN pip install "/src[train]"
 USER 10001
+RUN python -m kgbrain_model.warm_up
 CMD ["retrain", "--watch"]
 
 FROM base AS service
@@ -27,7 +29,6 @@ FROM base AS service
 ARG EXTRA_PACKAGES=""
 RUN if [ -n "$EXTRA_PACKAGES" ]; then pip install $EXTRA_PACKAGES; fi
 USER 10001
-# Compiles the numba kernels into the image, so that a new container starts quickly.
 RUN python -m kgbrain_model.warm_up
 # On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON
 # says that its port is published on loopback alone.
