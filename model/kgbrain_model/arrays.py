@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
-SmallInts = NDArray[np.int32]
+# Unsigned, so that a kernel indexes with them without a check for negative places.
+Places = NDArray[np.uint32]
+Rows = NDArray[np.uint16]
+Codes = NDArray[np.int8]
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -21,6 +24,7 @@ as_id = cast(Callable[[Any], int], np.int64)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+_ANY_ORDER = {"reassoc", "contract"}
 _compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
@@ -29,6 +33,11 @@ def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
     return cast(Callable[Arguments, Result], _compile()(function))
 
 
+def inner_kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """A kernel for inner loops: inlined, with no reference counts, so it cannot make arrays."""
+    return cast(Callable[Arguments, Result], _compile(forceinline=True, _nrt=False)(function))
+
+
 def vector_kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A kernel whose sums may be reordered, which lets them use vector instructions."""
-    return cast(Callable[Arguments, Result], _compile(fastmath={"reassoc", "contract"})(function))
+    """A kernel whose sums may be reordered, to use vector instructions. It cannot make arrays."""
+    return cast(Callable[Arguments, Result], _compile(fastmath=_ANY_ORDER, _nrt=False)(function))

@@ -1,5 +1,6 @@
 """From questions to shortlists with features. Serving and the fuser's training both use this."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ from kgbrain_model.evidence.opinions import Embeddings, add_opinions
 from kgbrain_model.evidence.paths import follow_paths
 from kgbrain_model.evidence.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
 from kgbrain_model.evidence.stars import follow_stars
-from kgbrain_model.evidence.statistics import Statistics
-from kgbrain_model.evidence.workspace import Workspace, clear
+from kgbrain_model.evidence.statistics import Rules, Statistics
+from kgbrain_model.evidence.workspace import Workspace, begin
 from kgbrain_model.graph import Graph, Index, holds, span
 from kgbrain_model.runtime import Scorer
 
@@ -32,94 +33,143 @@ class Shortlists(NamedTuple):
     candidates: Ints  # [B, SHORTLIST], padded with -1
     features: Floats  # [B, SHORTLIST, FEATURES]
     withdrawn: Flags  # [B, SHORTLIST]: memorised, and no longer in the graph
-    base: list[Floats]  # [B][entities]: the order of everything outside the shortlist
+    base: Floats  # [B, entities]: the order of everything outside the shortlist
 
 
 @kernel
-def flag_answers(index: Index, subject: int, relation: int, entities: Ints, out: Flags) -> None:
-    low, high = span(index, subject, relation)
-    for at in range(len(entities)):
-        out[at] = holds(index.keys, low, high, relation << 32 | entities[at])
+def _gather(index: Index, rules: Rules, subject: int, relation: int, work: Workspace) -> float:
+    begin(index, subject, relation, work)
+    follow_paths(index, rules, subject, relation, work)
+    spread_nearness(index, subject, relation, work)
+    return follow_stars(index, subject, relation, work)
+
+
+@kernel
+def _list_evidence(
+    index: Index,
+    statistics: Statistics,
+    subjects: Ints,
+    relations: Ints,
+    wanted: Ints,
+    embedded: int,
+    work: Workspace,
+    lists: Shortlists,
+) -> None:
+    rules, signatures = statistics
+    for at in range(len(subjects)):
+        subject, relation, row = subjects[at], relations[at], lists.candidates[at]
+        peers_asked = _gather(index, rules, subject, relation, work)
+        by_score = BY_NETWORK if subject < embedded else BY_PRIOR
+        row[:] = -1
+        size = choose(index, signatures, subject, relation, lists.base[at], by_score, work, row)
+        if len(wanted) and not (row == wanted[at]).any():
+            size = min(size + 1, SHORTLIST)
+            row[size - 1] = wanted[at]
+        describe_candidates(
+            index, signatures, subject, relation, peers_asked, row[:size], work, lists.features[at]
+        )
+
+
+@kernel
+def list_opinions(
+    index: Index,
+    memory: Index,
+    embeddings: Embeddings,
+    subjects: Ints,
+    relations: Ints,
+    reranked: Floats,
+    lists: Shortlists,
+) -> None:
+    """The network's scores are `reranked`: [B, SHORTLIST]. If that is empty, they are the base."""
+    embedded, network = len(embeddings.codes), np.empty(SHORTLIST, np.float32)
+    for at in range(len(subjects)):
+        subject, relation, row = subjects[at], relations[at], lists.candidates[at]
+        if subject >= embedded:
+            continue
+        low, high = span(memory, subject, relation)
+        network[:] = np.nan
+        for place, entity in enumerate(row):
+            if 0 <= entity < embedded:
+                # What the network merely memorised is no opinion.
+                if holds(memory.keys, low, high, relation << 32 | entity):
+                    lists.withdrawn[at, place] = True
+                else:
+                    network[place] = (
+                        reranked[at, place] if len(reranked) else lists.base[at, entity]
+                    )
+        add_opinions(index, embeddings, subject, relation, row, network, lists.features[at])
+
+
+_NOBODY, NOT_RERANKED = np.empty(0, np.int64), np.empty((0, SHORTLIST), np.float32)
 
 
 class Featuriser:
-    """Has scratch memory, so one serves one thread."""
+    """Several threads may use it at once, while the graph does not change."""
 
     def __init__(self, graph: Graph, statistics: Statistics, trained: Trained | None) -> None:
         self.graph, self.statistics, self.trained = graph, statistics, trained
-        self.embedded = len(trained.embeddings.entities) if trained else 0
-        self.work = Workspace.sized(len(graph.index.degree))
+        self.embedded = len(trained.embeddings.codes) if trained else 0
+        self._scratch = threading.local()
         self._priors: dict[int, Floats] = {}
 
     def graph_changed(self) -> None:
         self._priors.clear()
-        if len(self.work.row_of) < self.graph.entities:
-            self.work = Workspace.sized(len(self.graph.index.degree))
 
     def banned(self, subject: int, relation: int) -> int:
         """The subject, unless this relation joins entities to themselves; else -1."""
         return -1 if self.statistics.signatures.reflexive[relation] else subject
 
-    def gather(self, subject: int, relation: int) -> float:
-        """Leave the subject's paths and stars in `work`."""
-        clear(self.work)
-        follow_paths(self.graph.index, self.statistics.rules, subject, relation, self.work)
-        spread_nearness(self.graph.index, subject, relation, self.work)
-        return follow_stars(self.graph.index, subject, relation, self.work)
+    def gather(self, subject: int, relation: int) -> Workspace:
+        """The subject's paths and stars, until this thread's next question."""
+        work = self._workspace()
+        _gather(self.graph.index, self.statistics.rules, subject, relation, work)
+        return work
 
-    def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints | None = None) -> Shortlists:
+    def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints = _NOBODY) -> Shortlists:
         """With `wanted`, each list holds that entity too, in place of its last if need be."""
-        count = len(subjects)
+        count, index, work = len(subjects), self.graph.index, self._workspace()
         lists = Shortlists(
-            np.full((count, SHORTLIST), -1),
+            np.empty((count, SHORTLIST), np.int64),
             np.zeros((count, SHORTLIST, FEATURES), np.float32),
             np.zeros((count, SHORTLIST), np.bool_),
             self._base_scores(subjects, relations),
         )
-        index, signatures = self.graph.index, self.statistics.signatures
-        questions = zip(subjects.tolist(), relations.tolist(), strict=True)
-        for at, (subject, relation) in enumerate(questions):
-            peers_asked = self.gather(subject, relation)
-            row, base = lists.candidates[at], lists.base[at]
-            by_score = BY_NETWORK if subject < self.embedded else BY_PRIOR
-            size = choose(index, signatures, subject, relation, base, by_score, self.work, row)
-            if wanted is not None and wanted[at] not in row:
-                size = min(size + 1, SHORTLIST)
-                row[size - 1] = wanted[at]
-            chosen, features = row[:size], lists.features[at]
-            describe_candidates(
-                index, signatures, subject, relation, peers_asked, chosen, self.work, features
-            )
-            if self.trained and subject < self.embedded:
-                scorer, embeddings, memory = self.trained
-                withdrawn = lists.withdrawn[at, :size]
-                flag_answers(memory.index, subject, relation, chosen, withdrawn)
-                # What the network merely memorised is no opinion.
-                judged = ~withdrawn & (chosen < self.embedded)
-                network = np.full(size, np.nan, np.float32)
-                network[judged] = scorer.rescore(subject, relation, chosen[judged], lists.base[at])
-                add_opinions(index, embeddings, subject, relation, chosen, network, features)
+        asked = subjects, relations
+        _list_evidence(index, self.statistics, *asked, wanted, self.embedded, work, lists)
+        if self.trained:
+            scorer, embeddings, memory = self.trained
+            reranked = NOT_RERANKED
+            if scorer.reranks:  # the scores of stand-ins for new entities are not read
+                last = self.embedded - 1
+                known = subjects.clip(0, last), relations, lists.candidates.clip(0, last)
+                reranked = scorer.rerank(*known)
+            list_opinions(index, memory.index, embeddings, *asked, reranked, lists)
         return lists
 
-    def _base_scores(self, subjects: Ints, relations: Ints) -> list[Floats]:
-        has_embedding = subjects < self.embedded
-        rows = iter(())
+    def _workspace(self) -> Workspace:
+        work: Workspace | None = getattr(self._scratch, "work", None)
+        if work is None or len(work.row_of) < self.graph.entities:
+            work = self._scratch.work = Workspace.sized(len(self.graph.index.degree))
+        return work
+
+    def _base_scores(self, subjects: Ints, relations: Ints) -> Floats:
+        embedded, entities = self.embedded, self.graph.entities
+        if self.trained and embedded == entities:
+            return self.trained.scorer.retrieve(subjects, relations)
+        base, has_embedding = np.empty((len(subjects), entities), np.float32), subjects < embedded
         if self.trained and has_embedding.any():
             scores = self.trained.scorer.retrieve(subjects[has_embedding], relations[has_embedding])
-            if new := self.graph.entities - self.embedded:
-                last = scores.min(1, keepdims=True) - 1
-                scores = np.concatenate([scores, last.repeat(new, 1)], axis=1)
-            rows = iter(scores)
-        return [
-            next(rows) if scored else self._prior(relation)
-            for scored, relation in zip(has_embedding.tolist(), relations.tolist(), strict=True)
-        ]
+            base[has_embedding, :embedded] = scores
+            base[has_embedding, embedded:] = scores.min(1, keepdims=True) - 1
+        for at in np.flatnonzero(~has_embedding).tolist():
+            base[at] = self._prior(int(relations[at]))
+        return base
 
     def _prior(self, relation: int) -> Floats:
         """For a subject with no embedding: the relation's commonest answers first."""
-        if relation not in self._priors:
+        if (prior := self._priors.get(relation)) is None:
             if len(self._priors) * self.graph.entities > MOST_CACHED_PRIORS:
                 self._priors.clear()
             popularity = self.graph.answer_counts(relation ^ 1) + 1e-3 * np.log1p(self.graph.degree)
-            self._priors[relation] = np.log1p(popularity).astype(np.float32)
-        return self._priors[relation]
+            prior = self._priors[relation] = np.log1p(popularity).astype(np.float32)
+        return prior

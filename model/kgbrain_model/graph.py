@@ -7,55 +7,85 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgbrain_model.arrays import Ints, kernel
+from kgbrain_model.arrays import Ints, as_id, inner_kernel, kernel
 from kgbrain_model.vocabulary import both_ways
 
 NEIGHBOUR = (1 << 32) - 1
+MASK_WORDS = 4
+_NOT_NEGATIVE = (1 << 63) - 1
 
 
 class Index(NamedTuple):
     keys: Ints
     start: Ints  # [entities]
     degree: Ints  # [entities]
+    # [entities, MASK_WORDS]: a bit for each relation that the entity has had, which spares most
+    # searches. Relations may share a bit.
+    relation_mask: Ints
 
 
-@kernel
+@inner_kernel
 def lower_bound(keys: Ints, low: int, high: int, key: int) -> int:
-    while low < high:
-        middle = (low + high) >> 1
-        if keys[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    """Without branches on the keys, which a processor could not predict."""
+    size = high - low
+    if size == 0:
+        return low
+    while size > 1:
+        half = size >> 1
+        low += half & -as_id(keys[np.uint64(low + half - 1)] < key)
+        size -= half
+    return low + as_id(keys[np.uint64(low)] < key)
 
 
-@kernel
+@inner_kernel
+def _mask_place(relation: int) -> tuple[int, int]:
+    return relation >> 6 & MASK_WORDS - 1, 1 << (relation & 63)
+
+
+@inner_kernel
 def span(index: Index, entity: int, relation: int) -> tuple[int, int]:
     """Where the answers to (entity, relation, ?) lie in `index.keys`."""
-    keys, end = index.keys, index.start[entity] + index.degree[entity]
-    low = lower_bound(keys, index.start[entity], end, relation << 32)
-    if low == end or keys[low] >> 32 != relation:
-        return low, low
-    return low, lower_bound(keys, low + 1, end, (relation + 1) << 32)
+    word, bit = _mask_place(relation)
+    if not index.relation_mask[entity, word] & bit:
+        return 0, 0
+    keys, start = index.keys, index.start[entity]
+    end = start + index.degree[entity]
+    # Both over the whole range, so that neither search waits for the other.
+    return lower_bound(keys, start, end, relation << 32), lower_bound(
+        keys, start, end, (relation + 1) << 32
+    )
 
 
-@kernel
+@inner_kernel
 def holds(keys: Ints, low: int, high: int, key: int) -> bool:
     at = lower_bound(keys, low, high, key)
     return at < high and keys[at] == key
 
 
-@kernel
+@inner_kernel
+def has_edge(index: Index, entity: int, relation: int, neighbour: int) -> bool:
+    start = index.start[entity]
+    return holds(index.keys, start, start + index.degree[entity], relation << 32 | neighbour)
+
+
+@inner_kernel
 def thinned(low: int, size: int, taken: int, step: int) -> int:
     """The `step`-th of `taken` evenly spaced places among `size`: the bound on work at hubs."""
-    return low + step if taken == size else low + step * size // taken
+    # The compiler moves this division out of a loop, and drops the check for negative places.
+    return low + int(step * (size / taken)) & _NOT_NEGATIVE
+
+
+@kernel
+def _mask_relations(index: Index, edges: Ints) -> None:
+    for row in range(len(edges)):
+        word, bit = _mask_place(edges[row, 1])
+        index.relation_mask[edges[row, 0], word] |= bit
 
 
 @kernel
 def _insert(index: Index, room: Ints, edges: Ints, used: int) -> tuple[int, int]:
     """Returns how many edges fitted in the pool, and how much of it is then used."""
-    keys, start, degree = index
+    keys, start, degree, _ = index
     for done in range(len(edges)):
         source, key = edges[done, 0], edges[done, 1] << 32 | edges[done, 2]
         low, size = start[source], degree[source]
@@ -81,7 +111,7 @@ def _insert(index: Index, room: Ints, edges: Ints, used: int) -> tuple[int, int]
 
 @kernel
 def _delete(index: Index, edges: Ints) -> None:
-    keys, start, degree = index
+    keys, start, degree, _ = index
     for row in range(len(edges)):
         source, key = edges[row, 0], edges[row, 1] << 32 | edges[row, 2]
         end = start[source] + degree[source]
@@ -109,7 +139,9 @@ class Graph:
         sources, keys = edges[order, 0], keys[order]
         first = (np.diff(sources, prepend=-1) != 0) | (np.diff(keys, prepend=-1) != 0)
         degree = np.bincount(sources[first], minlength=entities)
-        self.index = Index(keys[first], np.cumsum(degree) - degree, degree)
+        mask = np.zeros((len(degree), MASK_WORDS), np.int64)
+        self.index = Index(keys[first], np.cumsum(degree) - degree, degree, mask)
+        _mask_relations(self.index, edges)
         self.entities = entities
         self._room = degree.copy()
         self._used = len(self.index.keys)
@@ -120,14 +152,16 @@ class Graph:
 
     def make_room(self, entities: int) -> None:
         self.entities = entities
-        keys, start, degree = self.index
+        keys, start, degree, mask = self.index
         if entities > len(start):
             more = (0, entities + entities // 2 - len(start))
-            self.index = Index(keys, np.pad(start, more), np.pad(degree, more))
+            mask = np.pad(mask, (more, (0, 0)))
+            self.index = Index(keys, np.pad(start, more), np.pad(degree, more), mask)
             self._room = np.pad(self._room, more)
 
     def add(self, facts: Ints) -> None:
         edges = both_ways(facts)
+        _mask_relations(self.index, edges)
         while True:
             done, self._used = _insert(self.index, self._room, edges, self._used)
             edges = edges[done:]

@@ -7,7 +7,7 @@ import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
 from kgbrain_model.checker import checker_inputs
-from kgbrain_model.facts import CONFIDENT, Question, Triple
+from kgbrain_model.facts import Question, Triple
 from kgbrain_model.featuriser import Featuriser, Trained
 from kgbrain_model.folder import Model
 from kgbrain_model.graph import Graph
@@ -18,14 +18,16 @@ from kgbrain_model.inheritance import (
     class_links,
     inherited_answers,
 )
-from kgbrain_model.ranking import Ranking, probability_of
+from kgbrain_model.ranking import Ranking, order_by_odds, probability_of
 from kgbrain_model.reasons import Reason, gathered_reasons
 from kgbrain_model.runtime import Fuser, Scorer
+from kgbrain_model.threads import cores, in_threads
 from kgbrain_model.vocabulary import Names, Vocabulary, both_ways
 
-# The most that a fact can be believed once the graph has lost it and the network has not.
-WITHDRAWN_CAP = math.log(CONFIDENT / 2 / (1 - CONFIDENT / 2))
 CLASS_GUESSES = 10
+FEWEST_A_THREAD = 4  # questions
+
+Asked = tuple[int, int]  # a subject and a directed relation
 
 
 class Predictor:
@@ -52,13 +54,14 @@ class Predictor:
         self.remove([])
         if model:
             self.scorer, self._fuser = Scorer(model.path, device), Fuser(model.path)
-            self._memory = Graph(model.record.memorised, len(model.embeddings.entities))
+            self._memory = Graph(model.record.memorised, len(model.embeddings.codes))
             trained = Trained(self.scorer, model.embeddings, self._memory)
             self._featuriser = Featuriser(
                 self.graph, model.statistics, None if evidence_only else trained
             )
             self._modelled = len(model.embeddings.relations)
-            self._rank(np.zeros(1, np.int64), np.zeros(1, np.int64))
+            self._rank([(0, 0)])
+            self._featuriser.gather(0, 0)
             self.graph.answer_counts(0)
 
     @property
@@ -75,7 +78,7 @@ class Predictor:
         self.graph.remove(self.vocabulary.encode(filter(self.vocabulary.covers, facts)))
         self._changed()
 
-    def ids(self, question: Question) -> tuple[int, int] | None:
+    def ids(self, question: Question) -> Asked | None:
         """The subject and directed relation. A subject that is new has no facts yet."""
         relation = self.vocabulary.relations.get(question.relation)
         if relation is None:
@@ -87,8 +90,7 @@ class Predictor:
 
     def rank(self, questions: Sequence[Question]) -> list[Ranking]:
         asked = [self.ids(question) for question in questions]
-        modelled = np.array([ids for ids in asked if ids and ids[1] < self._modelled], np.int64)
-        ranked = iter(self._rank(*modelled.T.copy()) if len(modelled) else ())
+        ranked = iter(self._rank_all([ids for ids in asked if ids and ids[1] < self._modelled]))
         rankings = []
         for ids in asked:
             ranking = next(ranked) if ids and ids[1] < self._modelled else self._empty(ids)
@@ -110,8 +112,7 @@ class Predictor:
                 reason = Reason(facts, chance, "class", one.held, one.cases)
                 reasons.get(one.answer, []).append(reason)
         if ids and ids[1] < self._modelled:
-            self._featuriser.gather(*ids)
-            work, rules = self._featuriser.work, self._featuriser.statistics.rules
+            work, rules = self._featuriser.gather(*ids), self._featuriser.statistics.rules
             for entity, found in reasons.items():
                 if entity is not None:
                     found += gathered_reasons(work, rules, self.vocabulary, *ids, entity)
@@ -146,19 +147,24 @@ class Predictor:
         if self._modelled:
             self._featuriser.graph_changed()
 
-    def _empty(self, ids: tuple[int, int] | None) -> Ranking:
+    def _empty(self, ids: Asked | None) -> Ranking:
         subject, relation = ids or (-1, -1)
         names, nobody = self.vocabulary.entities, np.empty(0, np.int64)
         return Ranking(names, self.graph, subject, relation, nobody, np.empty(0))
 
-    def _rank(self, subjects: Ints, relations: Ints) -> list[Ranking]:
+    def _rank_all(self, asked: list[Asked]) -> list[Ranking]:
+        """Many questions are shared among the cores."""
+        if len(asked) < 2 * FEWEST_A_THREAD:
+            return self._rank(asked) if asked else []
+        size = max(math.ceil(len(asked) / cores()), FEWEST_A_THREAD)
+        parts = (asked[at : at + size] for at in range(0, len(asked), size))
+        return [ranking for part in in_threads(self._rank, parts) for ranking in part]
+
+    def _rank(self, asked: list[Asked]) -> list[Ranking]:
+        subjects, relations = np.array(list(zip(*asked, strict=True)), np.int64)
         lists = self._featuriser.shortlists(subjects, relations)
-        present = lists.candidates >= 0
-        log_odds = self._fuser.log_odds(lists.features, present, relations)
-        if lists.withdrawn.any():
-            capped = -np.logaddexp(-log_odds, -WITHDRAWN_CAP)
-            log_odds = np.where(lists.withdrawn, capped, log_odds)
-        rows = zip(subjects.tolist(), relations.tolist(), present.sum(1).tolist(), strict=True)
+        log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, relations)
+        sizes = order_by_odds(lists.candidates, log_odds, lists.withdrawn).tolist()
         return [
             Ranking(
                 self.vocabulary.entities,
@@ -170,7 +176,7 @@ class Predictor:
                 lists.base[at],
                 self._featuriser.banned(subject, relation),
             )
-            for at, (subject, relation, size) in enumerate(rows)
+            for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True))
         ]
 
     def _inherited(self, subject: int, relation: int) -> list[tuple[Inherited, float]]:
@@ -184,8 +190,7 @@ class Predictor:
         classes = class_links(self.graph, links, subject)
         only_classified = classes and len(classes) == self.graph.degree[subject]
         if only_classified and relation < self._modelled and relation & ~1 not in links:
-            kinds = np.array([kind for _, _, kind in classes])
-            rankings = self._rank(kinds, np.full_like(kinds, relation))
+            rankings = self._rank([(kind, relation) for _, _, kind in classes])
             for link, ranking in zip(classes, rankings, strict=True):
                 found += [
                     (Inherited(answer, (link,), 0, 0), PRIOR * guess.probability)

@@ -38,12 +38,12 @@ def gathered_reasons(
     reasons = []
     if sums[c.PATH_BEST] >= WORTH_SAYING:
         walk, rule = notes[w.BEST_WALK], notes[w.BEST_RULE]
-        linked = min(notes[w.LINKS], 1)
+        linked = min(int(work.links[row]), 1)
         counts = int(rules.held[rule, linked]), int(rules.cases[rule, linked])
         edges = []
         while walk > 0:
-            end, walk = work.walks[walk].tolist()
-            edges.append((int(work.walks[walk, 0]), int(rules.step[rule]), end))
+            end, walk = int(work.walk_end[walk]), int(work.walk_before[walk])
+            edges.append((int(work.walk_end[walk]), int(rules.step[rule]), end))
             rule = rules.first[relation] + rules.parent[rule]
         facts = tuple(vocabulary.decode(reversed(edges)))
         reasons.append(Reason(facts, sums[c.PATH_BEST], "path", *counts))

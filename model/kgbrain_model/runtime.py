@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from kgbrain_model.arrays import Doubles, Flags, Floats, Ints
+from kgbrain_model.arrays import Doubles, Flags, Floats, Ints, kernel
 from kgbrain_model.errors import InputError
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
 
@@ -58,24 +58,23 @@ class Scorer:
             raise InputError("the device is cuda, but ONNX Runtime cannot use CUDA here")
         self._scorer = on_cuda or open_session(folder / SCORER)
         self.provider: str = self._scorer.get_providers()[0]
-        reranks = (folder / RERANKER).exists()
-        self._reranker = open_session(folder / RERANKER, self.provider) if reranks else None
+        self.reranks = (folder / RERANKER).exists()
+        self._reranker = open_session(folder / RERANKER, self.provider) if self.reranks else None
 
     def retrieve(self, subjects: Ints, relations: Ints) -> Floats:
         """[B, entities]: the network's scores, or the bilinear model's if the network reranks."""
         scores: Floats = self._scorer.run(None, {"subject": subjects, "relation": relations})[0]
         return scores
 
-    def rescore(self, subject: int, relation: int, candidates: Ints, retrieved: Floats) -> Floats:
-        """The network's scores for some entities, given one row of `retrieve`."""
-        if self._reranker is None or not len(candidates):
-            return retrieved[candidates]
-        return self._rerank(np.array([subject]), np.array([relation]), candidates).ravel()
+    def rerank(self, subjects: Ints, relations: Ints, lists: Ints) -> Floats:
+        """[B, S]: the scores of each question's own list, from a network that reranks."""
+        questions = zip(subjects[:, None], relations[:, None], lists, strict=True)
+        return np.concatenate([self._rerank(*question) for question in questions])
 
     def score_all(self, subjects: Ints, relations: Ints) -> Floats:
         """[B, entities]: the network alone."""
         scores = self.retrieve(subjects, relations)
-        if self._reranker is not None:
+        if self.reranks:
             everyone = np.arange(scores.shape[1])
             for at in range(0, len(scores), ASKED_AT_ONCE):
                 some = slice(at, at + ASKED_AT_ONCE)
@@ -100,8 +99,13 @@ class Fuser:
         return combine(*self._session.run(None, inputs))
 
 
+@kernel
 def combine(given_answerable: Floats, answerable: Floats) -> Doubles:
     """The log-odds of σ(a)·σ(b), in doubles so that near-certain answers do not tie."""
-    a, b = given_answerable.astype(np.float64), answerable.astype(np.float64)
-    combined: Doubles = b - np.logaddexp(0, np.logaddexp(0, b) - a)
+    combined = np.empty(given_answerable.shape)
+    for row in range(len(combined)):
+        b = np.float64(answerable[row, 0])
+        softplus = np.logaddexp(0.0, b)
+        for at in range(combined.shape[1]):
+            combined[row, at] = b - np.logaddexp(0.0, softplus - given_answerable[row, at])
     return combined

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from kgbrain_model.evidence.opinions import Embeddings, add_opinions
+from kgbrain_model.evidence.opinions import Embeddings
 from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
-from kgbrain_model.featuriser import Featuriser, flag_answers
+from kgbrain_model.featuriser import NOT_RERANKED, Featuriser, list_opinions
 from kgbrain_model.graph import Graph
+from kgbrain_model.ranking import order_by_odds
+from kgbrain_model.runtime import combine
 
 
 def compile_kernels() -> None:
@@ -17,12 +19,13 @@ def compile_kernels() -> None:
     first, ids, numbers = np.zeros(3, np.int64), np.zeros(1, np.int64), np.zeros(2, np.float32)
     rules = Rules.uncounted(first, ids, ids)
     statistics = Statistics(rules, Signatures(first, ids, *[numbers] * 4))
-    lists = Featuriser(graph, statistics, None).shortlists(ids, ids)
-    table = np.ones((2, 2), np.float32)
-    add_opinions(
-        graph.index, Embeddings.of(table, table), 0, 0, ids, numbers[:1], lists.features[0]
-    )
-    flag_answers(graph.index, 0, 0, ids, lists.withdrawn[0])
+    featuriser = Featuriser(graph, statistics, None)
+    featuriser.gather(0, 0)
+    lists, table = featuriser.shortlists(ids, ids), np.ones((2, 2), np.float32)
+    embeddings = Embeddings.of(table, table)
+    list_opinions(graph.index, graph.index, embeddings, ids, ids, NOT_RERANKED, lists)
+    order_by_odds(lists.candidates, np.zeros(lists.candidates.shape), lists.withdrawn)
+    combine(table, table)
 
 
 if __name__ == "__main__":

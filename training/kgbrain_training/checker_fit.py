@@ -10,9 +10,9 @@ from kgbrain_model.featuriser import Featuriser
 from kgbrain_model.graph import Graph
 from kgbrain_model.predictor import statement_inputs
 from kgbrain_model.runtime import Fuser
+from kgbrain_model.threads import cores, in_threads
 from kgbrain_training.examples import Source
 from kgbrain_training.problem import Problem
-from kgbrain_training.threads import cores, in_threads
 
 BATCH = 16
 PENALTY, RELATION_PENALTY = 2.0, 0.5

@@ -6,10 +6,10 @@ from scipy import sparse
 from kgbrain_model.arrays import Ints
 from kgbrain_model.evidence.paths import follow_paths
 from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
-from kgbrain_model.evidence.workspace import Workspace, clear
+from kgbrain_model.evidence.workspace import Workspace, begin
 from kgbrain_model.graph import Graph
+from kgbrain_model.threads import cores, in_threads
 from kgbrain_training.mining import fair_shares
-from kgbrain_training.threads import cores, in_threads
 
 MOST_COMPANIONS = 256  # relations kept in one relation's signature
 
@@ -29,7 +29,7 @@ def count_statistics(graph: Graph, edges: Ints, rules: Rules, sampled: int) -> S
         for relation in share:
             own = totals[rules.first[relation] : rules.first[relation + 1]]
             for subject in questions[groups[relation], 0].tolist():
-                clear(work)
+                begin(graph.index, subject, relation, work)
                 types = follow_paths(graph.index, rules, subject, relation, work)
                 own[:types] += work.tally[:types]
 

@@ -82,7 +82,7 @@ def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> It
     assert predictor.model is not None
     assert predictor.scorer is not None
     tables = predictor.model.embeddings
-    embedded = (subjects < len(tables.entities)) & (relations < len(tables.relations))
+    embedded = (subjects < len(tables.codes)) & (relations < len(tables.relations))
     rows = iter(
         predictor.scorer.score_all(subjects[embedded], relations[embedded])
         if embedded.any()

@@ -1,6 +1,5 @@
 """Questions for the fuser to learn from, featurised by the code that serves them."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.evidence.statistics import Statistics
 from kgbrain_model.featuriser import Featuriser, Trained
 from kgbrain_model.graph import Graph
+from kgbrain_model.threads import in_threads
 from kgbrain_training.questions import Questions
-from kgbrain_training.threads import in_threads
 
 BATCH = 32
 NEWCOMER_FACTS = 3  # the most that an entity keeps when it plays a newcomer
@@ -55,13 +54,11 @@ class Source(NamedTuple):
             np.fromiter(map(len, answers), np.int64, count),
             subjects,
         )
-        local = threading.local()
+        featuriser = Featuriser(*self)
 
         def fill(start: int) -> None:
-            if not hasattr(local, "featuriser"):
-                local.featuriser = Featuriser(*self)
             rows = slice(start, start + BATCH)
-            lists = local.featuriser.shortlists(subjects[rows], relations[rows])
+            lists = featuriser.shortlists(subjects[rows], relations[rows])
             examples.features[rows], examples.present[rows] = lists.features, lists.candidates >= 0
             for at, candidates in enumerate(lists.candidates, start):
                 examples.right[at] = (candidates[:, None] == answers[at]).any(1)

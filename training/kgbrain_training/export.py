@@ -15,9 +15,10 @@ from kgbrain_model.networks.bilinear import Bilinear
 from kgbrain_model.networks.decoders.base import Decoder, QueryDecoder
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_model.runtime import open_session
+from kgbrain_training.quantise import quantise
 
 OPSET = 20
-TOLERANCE = 2e-3  # relative to the largest output
+TOLERANCE, QUANTISED_TOLERANCE = 2e-3, 5e-2  # relative to the largest output
 
 
 class _Scorer(nn.Module):
@@ -73,11 +74,12 @@ def _export(module: nn.Module, path: Path, inputs: Mapping[str, Tensor]) -> None
             opset_version=OPSET,
             dynamo=False,
         )
+    tolerance = QUANTISED_TOLERANCE if path.name == SCORER and quantise(path) else TOLERANCE
     expected = module(*inputs.values())
     found = open_session(path).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
     for wanted, got in zip(
         expected if isinstance(expected, tuple) else [expected], found, strict=True
     ):
         scale = max(float(wanted.clamp(min=-50).abs().max()), 1.0)
-        if not np.allclose(got, wanted.numpy(), rtol=TOLERANCE, atol=TOLERANCE * scale):
+        if not np.allclose(got, wanted.numpy(), rtol=tolerance, atol=tolerance * scale):
             raise TrainingError(f"{path.name} does not give the scores that torch gives")

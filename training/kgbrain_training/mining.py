@@ -8,7 +8,7 @@ from kgbrain_model.arrays import Doubles, Ints, as_id, kernel
 from kgbrain_model.evidence.statistics import Rules
 from kgbrain_model.evidence.workspace import MOST_RULES, find_slot
 from kgbrain_model.graph import NEIGHBOUR, Graph, Index, span, thinned
-from kgbrain_training.threads import in_threads
+from kgbrain_model.threads import in_threads
 
 WALKS_PER_LEVEL = 1024
 MOST_JOINS = 3000  # for one fact

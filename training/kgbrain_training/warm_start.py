@@ -48,7 +48,7 @@ def warm_start(learner: Learner, fuser: Fuser, problem: Problem, parent: Model) 
     saved = load_file(parent.path / WEIGHTS, str(learner.device))
     old, new = parent.vocabulary, problem.vocabulary
     entities = _matches(
-        new.entities, problem.size.entities, old.entities, len(parent.embeddings.entities)
+        new.entities, problem.size.entities, old.entities, len(parent.embeddings.codes)
     )
     relations = _matches(
         new.relations,

@@ -4,14 +4,15 @@ import math
 
 import numpy as np
 
-from kgbrain_model.arrays import Floats, Ints, kernel
+from kgbrain_model.arrays import Floats, Ints, inner_kernel, kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.evidence.statistics import Signatures
-from kgbrain_model.evidence.workspace import EDGE_SLOTS, IS_KNOWN, LINKS, Workspace, find_slot
+from kgbrain_model.evidence.workspace import EDGE_SLOTS, Workspace, find_slot
 from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 32
 MOST_CANDIDATE_EDGES = 96
+FILTER_WORDS = 512
 
 
 @kernel
@@ -22,41 +23,61 @@ def _chances(signatures: Signatures, relation: int) -> Floats:
     return chances
 
 
-@kernel
+@inner_kernel
+def _log1p(value: float) -> float:
+    return math.log(np.float32(1 + value))  # several times quicker than math.log1p
+
+
+@inner_kernel
 def _fit(index: Index, entity: int, relation: int, chances: Floats) -> tuple[float, float]:
     """How well the entity's other relations predict that it has this one: best and mean."""
-    degree, best, total, kinds, last = index.degree[entity], 0.0, 0.0, 0, -1
+    degree, best, total, kinds, last = index.degree[entity], np.float32(0), np.float32(0), 0, -1
     edges = min(degree, MOST_CANDIDATE_EDGES)
     for at in range(edges):
-        other = index.keys[thinned(index.start[entity], degree, edges, at)] >> 32
-        if other != last and other != relation and other < len(chances):
-            best, total, kinds, last = (
-                max(best, chances[other]),
-                total + chances[other],
-                kinds + 1,
-                other,
-            )
-    return best, total / max(kinds, 1)
+        other = index.keys[thinned(index.start[entity], degree, edges, at)] >> 32 & NEIGHBOUR
+        counts = (other != last) & (other != relation) & (other < len(chances))
+        chance = chances[other * counts] * np.float32(counts)
+        best, total, kinds, last = max(best, chance), total + chance, kinds + counts, other
+    return float(best), float(total) / max(kinds, 1)
+
+
+@inner_kernel
+def _filter_place(edge: int) -> tuple[int, int]:
+    mixed = edge * 0x2545F4914F6CDD1D >> 40
+    return mixed >> 6 & FILTER_WORDS - 1, 1 << (mixed & 63)
 
 
 @kernel
-def _tabulate_known_edges(index: Index, subject: int, low: int, high: int, table: Ints) -> int:
-    """Count the edges of the known answers in keys[low:high]. Returns how many were read."""
-    for slot in range(EDGE_SLOTS):
-        table[slot, 0] = -1
+def _tabulate_known_edges(
+    index: Index, subject: int, low: int, high: int, slots: Ints
+) -> tuple[int, Ints, Ints]:
+    """Count the edges of the known answers in keys[low:high].
+
+    Returns how many answers were read, the table, and a bit for each edge, which spares look-ups.
+    """
     known = min(high - low, MOST_KNOWN)
+    most = min(EDGE_SLOTS // 2 // max(known, 1), 512)
+    total, size = 0, 1
+    for step in range(known):
+        answer = index.keys[thinned(low, high - low, known, step)] & NEIGHBOUR
+        total += min(index.degree[answer], most)
+    while size < 2 * total:
+        size *= 2
+    table, present = slots[:size], np.zeros(FILTER_WORDS, np.int64)
+    for slot in range(size):
+        table[slot, 0], table[slot, 1] = -1, 0
     for step in range(known):
         answer = index.keys[thinned(low, high - low, known, step)] & NEIGHBOUR
         degree = index.degree[answer]
-        edges = min(degree, EDGE_SLOTS // 2 // known, 512)
+        edges = min(degree, most)
         for at in range(edges):
             edge = index.keys[thinned(index.start[answer], degree, edges, at)]
             if edge & NEIGHBOUR != subject:
-                slot = find_slot(table, edge)
-                if table[slot, 0] < 0:
-                    table[slot, 0], table[slot, 1], table[slot, 2] = edge, 0, 0
+                slot, (word, bit) = find_slot(table, edge), _filter_place(edge)
+                table[slot, 0] = edge
                 table[slot, 1] += 1
-    return known
+                present[word] |= bit
+    return known, table, present
 
 
 @kernel
@@ -71,10 +92,9 @@ def describe_candidates(
     out: Floats,
 ) -> None:
     """Fill the evidence columns of `out`, which starts as zeros: [candidates, FEATURES]."""
-    keys, row_of, notes, table = index.keys, work.row_of, work.notes, work.edges
-    sums = work.sums
+    keys, row_of = index.keys, work.row_of
     low, high = span(index, subject, relation)
-    known = _tabulate_known_edges(index, subject, low, high, table)
+    known, table, present = _tabulate_known_edges(index, subject, low, high, work.edges)
     subject_best, subject_mean = _fit(index, subject, relation, _chances(signatures, relation))
     chances = _chances(signatures, relation ^ 1)
     for at in range(len(candidates)):
@@ -87,22 +107,28 @@ def describe_candidates(
             edge = keys[thinned(index.start[entity], degree, edges, step)]
             neighbour = edge & NEIGHBOUR
             row = row_of[neighbour]
-            near = sums[row, c.NEAR]
-            around += near / edges
+            around += work.near[row]
             if edge >> 32 == relation ^ 1:
-                askers, best_asker = askers + near * degree / edges, max(best_asker, near)
-            if notes[row, LINKS] or notes[row, IS_KNOWN]:
-                common += degree / edges
-                rare += degree / edges / math.sqrt(index.degree[neighbour])
-            slot = find_slot(table, edge) if known else 0
+                askers, best_asker = askers + work.near[row], max(best_asker, work.near[row])
+            if work.links[row] | work.is_known[row]:
+                common, rare = common + 1, rare + 1 / math.sqrt(index.degree[neighbour])
+            word, bit = _filter_place(edge)
+            if not present[word] & bit:
+                continue
+            slot = find_slot(table, edge)
             if table[slot, 0] == edge:
-                if table[slot, 2] == 0:
+                # The high half counts the entities that have the edge, once that is needed.
+                if table[slot, 1] >> 32 == 0:
                     begin, end = span(index, neighbour, (edge >> 32) ^ 1)
-                    table[slot, 2] = end - begin
-                confidence = min(table[slot, 1] * (high - low) / known / (table[slot, 2] + 1), 1.0)
+                    table[slot, 1] |= end - begin << 32
+                having, sharing = table[slot, 1] >> 32, (table[slot, 1] & NEIGHBOUR) / known
+                confidence = min(sharing * (high - low) / (having + 1), 1.0)
                 like_best, like_sum = max(like_best, confidence), like_sum + confidence
-                cover += table[slot, 1] / known / edges
+                cover += sharing
 
+        each = 1 / max(edges, 1)
+        cover, around = cover * each, around * each
+        askers, common, rare = askers * degree * each, common * degree * each, rare * degree * each
         row = row_of[entity]
         for column in range(c.REACHED):
             out[at, column] = work.sums[row, column]
@@ -111,18 +137,18 @@ def describe_candidates(
         out[at, c.NEAR_ASKERS], out[at, c.NEAR_ASKERS_BEST] = askers, best_asker
         for column in range(c.LINKS):
             if out[at, column] > 0:
-                out[at, column] = 0.4 * math.log1p(300 * out[at, column])
+                out[at, column] = 0.4 * _log1p(300 * out[at, column])
         begin, end = span(index, entity, relation ^ 1)
-        out[at, c.LINKS] = min(notes[row, LINKS], 3)
-        out[at, c.COMMON_NEIGHBOURS] = math.log1p(common) / 2
-        out[at, c.COMMON_RARE] = math.log1p(10 * rare) / 2
-        out[at, c.DEGREE] = math.log1p(degree) / 2
-        out[at, c.TIMES_ANSWER] = math.log1p(end - begin) / 2
+        out[at, c.LINKS] = min(work.links[row], 3)
+        out[at, c.COMMON_NEIGHBOURS] = _log1p(common) / 2
+        out[at, c.COMMON_RARE] = _log1p(10 * rare) / 2
+        out[at, c.DEGREE] = _log1p(degree) / 2
+        out[at, c.TIMES_ANSWER] = _log1p(end - begin) / 2
         out[at, c.IS_SUBJECT] = entity == subject
         out[at, c.FIT_BEST], out[at, c.FIT_MEAN] = _fit(index, entity, relation ^ 1, chances)
-        out[at, c.SUBJECT_DEGREE] = math.log1p(index.degree[subject]) / 2
-        out[at, c.KNOWN], out[at, c.NONE_KNOWN] = math.log1p(high - low) / 2, high == low
+        out[at, c.SUBJECT_DEGREE] = _log1p(index.degree[subject]) / 2
+        out[at, c.KNOWN], out[at, c.NONE_KNOWN] = _log1p(high - low) / 2, high == low
         out[at, c.SUBJECT_FIT_BEST], out[at, c.SUBJECT_FIT_MEAN] = subject_best, subject_mean
         out[at, c.PEERS_ASKED] = peers_asked
-        out[at, c.FAN_OUT] = math.log1p(signatures.fan_out[relation]) / 2
-        out[at, c.FAN_IN] = math.log1p(signatures.fan_out[relation ^ 1]) / 2
+        out[at, c.FAN_OUT] = _log1p(signatures.fan_out[relation]) / 2
+        out[at, c.FAN_IN] = _log1p(signatures.fan_out[relation ^ 1]) / 2

@@ -5,69 +5,82 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgbrain_model.arrays import Floats, Ints, kernel, vector_kernel
+from kgbrain_model.arrays import Codes, Floats, Ints, kernel, vector_kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 12
 MOST_PEERS = 6
+ROWS_AT_ONCE = 1024
 SCALE = 0.25  # brings logits near the size of the other columns
 
 
 class Embeddings(NamedTuple):
-    """The bilinear model's tables, as [real ‖ imaginary]."""
+    """The bilinear model's tables, as [real ‖ imaginary].
 
-    entities: Floats
+    An entity's vector is `codes` times `scales`: a question reads hundreds, so bytes are time.
+    """
+
+    codes: Codes
+    scales: Floats
+    lengths: Floats  # of the vectors
     relations: Floats
-    lengths: Floats
 
     @classmethod
     def of(cls, entities: Floats, relations: Floats) -> "Embeddings":
-        return cls(entities, relations, np.linalg.norm(entities, axis=1) + np.float32(1e-6))
+        scales = np.maximum(entities.max(1), -entities.min(1)) / 127 + np.float32(1e-12)
+        codes = np.empty(entities.shape, np.int8)
+        for at in range(0, len(codes), ROWS_AT_ONCE):
+            some = slice(at, at + ROWS_AT_ONCE)
+            codes[some] = np.rint(entities[some] / scales[some, None])
+        lengths = np.sqrt(np.einsum("ij,ij->i", entities, entities)) + np.float32(1e-6)
+        return cls(codes, scales, lengths, relations)
 
 
 @vector_kernel
-def _dot(left: Floats, i: int, right: Floats, j: int) -> float:
-    total = np.float32(0)
-    for at in range(left.shape[1]):
-        total += left[i, at] * right[j, at]
-    return float(total)
+def _dot(vector: Floats, embeddings: Embeddings, entity: int) -> float:
+    total, codes = np.float32(0), embeddings.codes[entity]
+    for at in range(len(vector)):
+        total += vector[at] * np.float32(codes[at])
+    return float(total * embeddings.scales[entity])
 
 
 @vector_kernel
-def _rotate(table: Floats, i: int, relations: Floats, j: int, out: Floats) -> None:
-    """The complex product."""
-    half = table.shape[1] // 2
+def _unpack(embeddings: Embeddings, entity: int, turn: Floats, out: Floats, turned: Floats) -> None:
+    """The entity's vector, and its complex product with `turn`."""
+    half, codes, scale = len(out) // 2, embeddings.codes[entity], embeddings.scales[entity]
+    for at in range(len(out)):
+        out[at] = np.float32(codes[at]) * scale
+    a, b, real, imaginary = out[:half], out[half:], turn[:half], turn[half:]
+    first, second = turned[:half], turned[half:]
     for at in range(half):
-        real, imaginary = relations[j, at], relations[j, half + at]
-        out[0, at] = table[i, at] * real - table[i, half + at] * imaginary
-        out[0, half + at] = table[i, at] * imaginary + table[i, half + at] * real
+        first[at] = a[at] * real[at] - b[at] * imaginary[at]
+    for at in range(half):
+        second[at] = a[at] * imaginary[at] + b[at] * real[at]
 
 
-@kernel
+@vector_kernel
 def _likeness(
-    index: Index, table: Floats, lengths: Floats, entity: int, low: int, high: int, most: int
+    keys: Ints, embeddings: Embeddings, vector: Floats, length: float, taken: int
 ) -> tuple[float, float]:
-    """The best and the mean cosine between an entity and those in keys[low:high]."""
-    taken, best, total = min(high - low, most), 0.0, 0.0
+    """The best and the mean cosine between a vector and `taken` of the entities in `keys`."""
+    best, total = 0.0, 0.0
     for step in range(taken):
-        other = index.keys[thinned(low, high - low, taken, step)] & NEIGHBOUR
-        if other < len(table):
-            cosine = _dot(table, entity, table, other) / (lengths[entity] * lengths[other])
+        other = keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR
+        if other < len(embeddings.codes):
+            cosine = _dot(vector, embeddings, other) / (length * embeddings.lengths[other])
             best, total = max(best, cosine), total + cosine
     return 2 * best, 2 * total / max(taken, 1)
 
 
-@kernel
-def _mean_score(
-    index: Index, table: Floats, query: Floats, low: int, high: int, most: int
-) -> float:
-    taken, total = min(high - low, most), 0.0
+@vector_kernel
+def _mean_score(keys: Ints, embeddings: Embeddings, query: Floats, taken: int) -> float:
+    total = 0.0
     for step in range(taken):
-        other = index.keys[thinned(low, high - low, taken, step)] & NEIGHBOUR
-        if other < len(table):
-            total += _dot(query, 0, table, other)
-    return total / taken
+        other = keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR
+        if other < len(embeddings.codes):
+            total += _dot(query, embeddings, other)
+    return total / max(taken, 1)
 
 
 @kernel
@@ -81,38 +94,38 @@ def add_opinions(
     out: Floats,
 ) -> None:
     """Fill the embedding columns. `network` is each candidate's score, or NaN to leave it out."""
-    table, relations, lengths = embeddings
-    forward = np.empty((1, table.shape[1]), np.float32)
-    backward = np.empty((1, table.shape[1]), np.float32)
-    _rotate(table, subject, relations, relation, forward)
+    relations, lengths = embeddings.relations, embeddings.lengths
+    vectors = np.empty((4, relations.shape[1]), np.float32)
+    own, forward, other, backward = vectors[0], vectors[1], vectors[2], vectors[3]
+    _unpack(embeddings, subject, relations[relation], own, forward)
     low, high = span(index, subject, relation)
-    usual = _mean_score(index, table, forward, low, high, MOST_KNOWN) if high > low else 0.0
+    known, known_read = index.keys[low:high], min(high - low, MOST_KNOWN)
+    usual = _mean_score(known, embeddings, forward, known_read)
     best_network = best_forward = best_reverse = -np.inf
     for at in range(len(candidates)):
         if math.isnan(network[at]):
             continue
         entity = candidates[at]
-        _rotate(table, entity, relations, relation ^ 1, backward)
-        score, reverse = _dot(forward, 0, table, entity), _dot(backward, 0, table, subject)
+        _unpack(embeddings, entity, relations[relation ^ 1], other, backward)
+        score, reverse = _dot(forward, embeddings, entity), _dot(backward, embeddings, subject)
         best_network = max(best_network, network[at])
         best_forward, best_reverse = max(best_forward, score), max(best_reverse, reverse)
         out[at, c.TRAINED] = 1
         out[at, c.BILINEAR_RAW], out[at, c.REVERSE_RAW] = SCALE * score, SCALE * reverse
-        out[at, c.COSINE] = (
-            2 * _dot(table, subject, table, entity) / (lengths[subject] * lengths[entity])
-        )
+        out[at, c.COSINE] = 2 * _dot(own, embeddings, entity) / (lengths[subject] * lengths[entity])
         out[at, c.COSINE_KNOWN_BEST], out[at, c.COSINE_KNOWN_MEAN] = _likeness(
-            index, table, lengths, entity, low, high, MOST_KNOWN
+            known, embeddings, other, lengths[entity], known_read
         )
         if high > low:
             out[at, c.BILINEAR_MARGIN] = SCALE * (score - usual)
         begin, end = span(index, entity, relation ^ 1)
         if end > begin:
+            peers, peers_read = index.keys[begin:end], min(end - begin, MOST_PEERS)
             out[at, c.COSINE_PEER_BEST], out[at, c.COSINE_PEER_MEAN] = _likeness(
-                index, table, lengths, subject, begin, end, MOST_PEERS
+                peers, embeddings, own, lengths[subject], peers_read
             )
-            peers = _mean_score(index, table, backward, begin, end, MOST_PEERS)
-            out[at, c.REVERSE_MARGIN] = SCALE * (reverse - peers)
+            theirs = _mean_score(peers, embeddings, backward, peers_read)
+            out[at, c.REVERSE_MARGIN] = SCALE * (reverse - theirs)
 
     total = 0.0
     for score in network:
@@ -121,10 +134,10 @@ def add_opinions(
     for at in range(len(candidates)):
         if out[at, c.TRAINED]:
             ahead = 0
-            for score in network:
-                ahead += score > network[at]
+            for rival in range(len(network)):
+                ahead += network[rival] > network[at]
             out[at, c.NETWORK] = SCALE * (network[at] - best_network)
-            out[at, c.NETWORK_RANK] = -math.log1p(ahead) / 2
+            out[at, c.NETWORK_RANK] = -math.log(1 + ahead) / 2
             out[at, c.NETWORK_SHARE] = SCALE * (network[at] - best_network - math.log(total))
             out[at, c.BILINEAR] = out[at, c.BILINEAR_RAW] - SCALE * best_forward
             out[at, c.REVERSE] = out[at, c.REVERSE_RAW] - SCALE * best_reverse

@@ -4,19 +4,19 @@ import math
 
 import numpy as np
 
-from kgbrain_model.arrays import Floats, Ints, kernel
+from kgbrain_model.arrays import Floats, Ints, as_id, inner_kernel, kernel
 from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence import workspace as w
 from kgbrain_model.evidence.statistics import Signatures
 from kgbrain_model.evidence.workspace import Workspace
-from kgbrain_model.graph import Index, holds, span
+from kgbrain_model.graph import Index, has_edge, span
 
 SHORTLIST = 96
 # How many the base scores choose. The evidence chooses the rest, as far as it reaches.
 BY_NETWORK, BY_PRIOR = 44, 16
+GROUPS, HALVINGS = 256, 16
 
 
-@kernel
+@inner_kernel
 def _offer(values: Floats, items: Ints, value: float, item: int) -> None:
     """Insert into a falling list if it makes the cut; the last entry then drops out."""
     at = len(values) - 1
@@ -29,9 +29,92 @@ def _offer(values: Floats, items: Ints, value: float, item: int) -> None:
 
 
 @kernel
-def _is_taken(index: Index, entity: int, relation: int) -> bool:
-    low, high = span(index, entity, relation ^ 1)
-    return high > low
+def _floor_of_best(scores: Floats, count: int) -> float:
+    """A score that about `count` exceed: from the maxima of strided groups."""
+    if count >= GROUPS or len(scores) < 2 * GROUPS:
+        return -np.inf
+    maxima = scores[:GROUPS].copy()
+    for start in range(GROUPS, len(scores) - GROUPS + 1, GROUPS):
+        part = scores[start : start + GROUPS]
+        for at in range(GROUPS):
+            maxima[at] = part[at] if part[at] > maxima[at] else maxima[at]
+    floor, ceiling = maxima.min(), maxima.max()
+    for _ in range(HALVINGS):  # counting has no branches, so this beats a selection
+        middle, above = np.float32((floor + ceiling) / 2), 0
+        for at in range(GROUPS):
+            above += maxima[at] > middle
+        floor, ceiling = (middle, ceiling) if above >= count else (floor, middle)
+    return float(floor)
+
+
+@kernel
+def _best(
+    index: Index,
+    subject: int,
+    relation: int,
+    scores: Floats,
+    work: Workspace,
+    by_row: bool,
+    handicap: float,
+    count: int,
+) -> Ints:
+    """The `count` best entities that may be inferred, padded with -1.
+
+    `scores` are by entity or by row. One that already answers another subject is handicapped.
+    """
+    values, best = np.empty(count, np.float32), np.empty(count, np.int64)
+    low, high = span(index, subject, relation)
+    passed_over = 1 if by_row else 1 + high - low
+    lowest = 0.0 if by_row else -np.inf
+    likely = max(_floor_of_best(scores, count + passed_over), lowest)
+    for floor in (likely, lowest):  # the second pass is for when too few were above the first
+        values[:], best[:] = floor, -1
+        for place in range(len(scores)):
+            score = scores[place]
+            if score > values[count - 1]:
+                entity = as_id(work.entity[place]) if by_row else place
+                if entity == subject or index.degree[entity] == 0:
+                    continue
+                if handicap < 1:
+                    begin, end = span(index, entity, relation ^ 1)
+                    if end > begin:
+                        score = score * handicap if by_row else score + math.log(handicap)
+                if by_row or not has_edge(index, subject, relation, entity):
+                    _offer(values, best, score, entity)
+        if best[-1] >= 0 or floor == lowest:
+            break
+    return best
+
+
+@kernel
+def _support(work: Workspace) -> Floats:
+    """For each row, roughly how much evidence it has. A known answer has none."""
+    sums, support = work.sums, np.empty(work.rows[0], np.float32)
+    for row in range(work.rows[0]):
+        support[row] = (not work.is_known[row]) * (
+            sums[row, c.OWN_BEST]
+            + sums[row, c.PATH_BEST]
+            + sums[row, c.WALK_SHORT]
+            + sums[row, c.WALK_LONG]
+            + 0.1 * (sums[row, c.OWN_SUM] + sums[row, c.STAR_BEST] + sums[row, c.STAR_RARE])
+            + 0.02 * sums[row, c.NEAR]
+            + 0.2 * sums[row, c.NEAR_VOTES]
+        )
+    return support
+
+
+@inner_kernel
+def _extend(out: Ints, size: int, source: Ints, most: int) -> int:
+    for entity in source:
+        if entity < 0 or size >= most:
+            break
+        listed = False
+        for at in range(size):
+            listed |= out[at] == entity
+        if not listed:
+            out[size] = entity
+            size += 1
+    return size
 
 
 @kernel
@@ -46,51 +129,14 @@ def choose(
     out: Ints,
 ) -> int:
     """Fill `out` with entities of the graph that are not known answers. Returns how many."""
-    keys, degree, sums, notes = index.keys, index.degree, work.sums, work.notes
-    low, high = span(index, subject, relation)
     # Where an entity answers one subject at most, those that already answer another step back.
     exclusive = signatures.exclusive[relation]
     handicap = min(max((1 - exclusive) / (exclusive + 1e-6), 0.01), 1.0)
-
-    values, best = np.empty(SHORTLIST, np.float32), np.empty(SHORTLIST, np.int64)
-    support, supported = np.empty(SHORTLIST, np.float32), np.empty(SHORTLIST, np.int64)
-    for at in range(SHORTLIST):
-        values[at], best[at], support[at], supported[at] = -np.inf, -1, 0, -1
-    cut = values[-1]
-    for entity in range(len(scores)):
-        if scores[entity] > cut and degree[entity] > 0 and entity != subject:
-            taken = handicap < 1 and _is_taken(index, entity, relation)
-            if not holds(keys, low, high, relation << 32 | entity):
-                _offer(values, best, scores[entity] + taken * math.log(handicap), entity)
-                cut = values[-1]
-
-    for row in range(1, work.rows[0]):
-        entity = notes[row, w.ENTITY]
-        value = (
-            sums[row, c.OWN_BEST]
-            + sums[row, c.PATH_BEST]
-            + sums[row, c.WALK_SHORT]
-            + sums[row, c.WALK_LONG]
-            + 0.1 * (sums[row, c.OWN_SUM] + sums[row, c.STAR_BEST] + sums[row, c.STAR_RARE])
-            + 0.02 * sums[row, c.NEAR]
-            + 0.2 * sums[row, c.NEAR_VOTES]
-        )
-        if value > support[-1] and not notes[row, w.IS_KNOWN] and entity != subject:
-            taken = handicap < 1 and _is_taken(index, entity, relation)
-            _offer(support, supported, value * handicap if taken else value, entity)
-
+    supported = _best(index, subject, relation, _support(work), work, True, handicap, SHORTLIST)
+    needed = by_score if supported[-1] >= 0 else SHORTLIST
+    best = _best(index, subject, relation, scores, work, False, handicap, needed)
     size = 0
-    if signatures.reflexive[relation] and not holds(keys, low, high, relation << 32 | subject):
+    if signatures.reflexive[relation] and not has_edge(index, subject, relation, subject):
         out[0], size = subject, 1
-    for source, most in ((best, by_score), (supported, SHORTLIST), (best, SHORTLIST)):
-        for place in range(SHORTLIST):
-            entity = source[place]
-            if entity < 0 or size == most:
-                break
-            at = 0
-            while at < size and out[at] != entity:
-                at += 1
-            if at == size:
-                out[size] = entity
-                size += 1
-    return size
+    size = _extend(out, size, best, by_score)
+    return _extend(out, _extend(out, size, supported, SHORTLIST), best, SHORTLIST)

@@ -5,8 +5,8 @@ import math
 from kgbrain_model.arrays import as_id, kernel
 from kgbrain_model.evidence import columns as c
 from kgbrain_model.evidence import workspace as w
-from kgbrain_model.evidence.workspace import Workspace, open_row
-from kgbrain_model.graph import NEIGHBOUR, Index, holds, span, thinned
+from kgbrain_model.evidence.workspace import Workspace, arrive, row_for, take_arrivals
+from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_EDGES = 48
 MOST_PEERS = 1024  # over all edges
@@ -17,14 +17,7 @@ STAR_DOUBT = 1.5
 @kernel
 def follow_stars(index: Index, subject: int, relation: int, work: Workspace) -> float:
     """Count the peers' answers on demand. Returns the share of peers that have any answer."""
-    keys, row_of, sums, notes, touched = (
-        index.keys,
-        work.row_of,
-        work.sums,
-        work.notes,
-        work.touched,
-    )
-    known_low, known_high = span(index, subject, relation)
+    keys, sums, notes = index.keys, work.sums, work.notes
     degree = index.degree[subject]
     edges = min(degree, MOST_EDGES)
     asked = 0.0
@@ -43,28 +36,19 @@ def follow_stars(index: Index, subject: int, relation: int, work: Workspace) -> 
             cases += end > begin
             answers = min(end - begin, most_answers)
             for one in range(answers):
-                key = keys[thinned(begin, end - begin, answers, one)]
-                row = as_id(row_of[key & NEIGHBOUR])
-                if row == 0:
-                    row = open_row(row_of, work.rows, sums, notes, key & NEIGHBOUR)
-                    if row == 0:
-                        continue
-                    notes[row, w.IS_KNOWN] = holds(keys, known_low, known_high, key)
-                if notes[row, w.STAMP] != w.STAR_STAMPS + at:
-                    notes[row, w.STAMP], notes[row, w.ARRIVALS] = w.STAR_STAMPS + at, 0
-                    notes[row, w.LAST_WALK] = peer
-                    touched[reached] = row
-                    reached += 1
-                notes[row, w.ARRIVALS] += 1
+                answer = keys[thinned(begin, end - begin, answers, one)] & NEIGHBOUR
+                row = row_for(work, index, subject, relation, answer)
+                if row:
+                    reached = arrive(work, row, reached, 0.0, peer)
         asked += cases / (seen + 1)
         rarity = 1 / math.sqrt(high - low)
         for step in range(reached):
-            row = touched[step]
-            held = notes[row, w.ARRIVALS]
+            row = as_id(work.touched[step])
+            held, _ = take_arrivals(work, row)
             confidence = held / (cases + STAR_DOUBT)
             if confidence > sums[row, c.STAR_BEST]:
                 sums[row, c.STAR_BEST] = confidence
-                notes[row, w.STAR_EDGE], notes[row, w.STAR_PEER] = edge, notes[row, w.LAST_WALK]
+                notes[row, w.STAR_EDGE], notes[row, w.STAR_PEER] = edge, work.via[row]
                 notes[row, w.STAR_HELD], notes[row, w.STAR_CASES] = held, cases
             sums[row, c.STAR_SUM] += confidence * confidence
             sums[row, c.STAR_RARE] += confidence * rarity
