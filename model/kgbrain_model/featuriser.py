@@ -33,7 +33,9 @@ class Shortlists(NamedTuple):
     candidates: Ints  # [B, SHORTLIST], padded with -1
     features: Floats  # [B, SHORTLIST, FEATURES]
     withdrawn: Flags  # [B, SHORTLIST]: memorised, and no longer in the graph
-    base: Floats  # [B, entities]: the order of everything outside the shortlist
+    # [B, entities]: the order of everything outside the shortlist. For a subject with an embedding,
+    # only the columns of entities with one count, and the rest may be missing.
+    base: Floats
 
 
 @kernel
@@ -59,9 +61,11 @@ def _list_evidence(
     for at in range(len(subjects)):
         subject, relation, row = subjects[at], relations[at], lists.candidates[at]
         peers_asked = _gather(index, rules, subject, relation, work)
-        by_score = BY_NETWORK if subject < embedded else BY_PRIOR
+        base, by_score = lists.base[at], BY_PRIOR
+        if subject < embedded:
+            base, by_score = base[:embedded], BY_NETWORK
         row[:] = -1
-        size = choose(index, signatures, subject, relation, lists.base[at], by_score, work, row)
+        size = choose(index, signatures, subject, relation, base, by_score, work, row)
         if len(wanted) and not (row == wanted[at]).any():
             size = min(size + 1, SHORTLIST)
             row[size - 1] = wanted[at]
@@ -153,15 +157,14 @@ class Featuriser:
         return work
 
     def _base_scores(self, subjects: Ints, relations: Ints) -> Floats:
-        embedded, entities = self.embedded, self.graph.entities
-        if self.trained and embedded == entities:
+        if self.trained and max(subjects.tolist()) < self.embedded:
             return self.trained.scorer.retrieve(subjects, relations)
-        base, has_embedding = np.empty((len(subjects), entities), np.float32), subjects < embedded
-        if self.trained and has_embedding.any():
-            scores = self.trained.scorer.retrieve(subjects[has_embedding], relations[has_embedding])
-            base[has_embedding, :embedded] = scores
-            base[has_embedding, embedded:] = scores.min(1, keepdims=True) - 1
-        for at in np.flatnonzero(~has_embedding).tolist():
+        base = np.empty((len(subjects), self.graph.entities), np.float32)
+        embedded = subjects < self.embedded
+        if self.trained and embedded.any():
+            scores = self.trained.scorer.retrieve(subjects[embedded], relations[embedded])
+            base[embedded, : self.embedded] = scores
+        for at in np.flatnonzero(~embedded).tolist():
             base[at] = self._prior(int(relations[at]))
         return base
 

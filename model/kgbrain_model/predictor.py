@@ -165,6 +165,7 @@ class Predictor:
         lists = self._featuriser.shortlists(subjects, relations)
         log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, relations)
         sizes = order_by_odds(lists.candidates, log_odds, lists.withdrawn).tolist()
+        embedded = self._featuriser.embedded
         return [
             Ranking(
                 self.vocabulary.entities,
@@ -173,7 +174,7 @@ class Predictor:
                 relation,
                 lists.candidates[at, :size],
                 log_odds[at, :size],
-                lists.base[at],
+                lists.base[at, : embedded if subject < embedded else None],
                 self._featuriser.banned(subject, relation),
             )
             for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True))

@@ -60,7 +60,8 @@ class Ranking:
     relation: int
     shortlist: Ints  # best first
     log_odds: Doubles
-    base: Floats | None = None  # orders the other entities; None when they are no answers
+    # Orders the other entities, and those past its end come last. None when they are no answers.
+    base: Floats | None = None
     banned: int = -1
 
     def raise_to(self, entities: Ints, log_odds: Doubles) -> None:
@@ -76,7 +77,10 @@ class Ranking:
         scores = np.full(self.graph.entities, -np.inf)
         if self.base is not None and len(self.shortlist):
             shift = self.log_odds[-1] - TAIL_GAP - float(self.base.max())
-            np.add(self.base, shift, out=scores, where=self.graph.degree > 0, dtype=np.float64)
+            np.add(self.base, shift, out=scores[: len(self.base)], dtype=np.float64)
+            if len(self.base) < len(scores):
+                scores[len(self.base) :] = float(self.base.min()) - 1 + shift
+            scores[self.graph.degree == 0] = -np.inf
             scores[self.graph.answers(self.subject, self.relation)] = -np.inf
             if self.banned >= 0:
                 scores[self.banned] = -np.inf
