@@ -106,6 +106,6 @@ def combine(given_answerable: Floats, answerable: Floats) -> Doubles:
     for row in range(len(combined)):
         b = np.float64(answerable[row, 0])
         softplus = np.logaddexp(0.0, b)
-        for at in range(combined.shape[1]):
+        for at in range(given_answerable.shape[1]):
             combined[row, at] = b - np.logaddexp(0.0, softplus - given_answerable[row, at])
     return combined

@@ -2,10 +2,11 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgbrain_model.graph import Graph
+from kgbrain_model.graph import MASK_WORDS, Graph
 
+RELATIONS = (0, 2, 64 * MASK_WORDS)  # the last shares a bit of the mask with the first
 facts = st.lists(
-    st.tuples(st.integers(0, 7), st.sampled_from([0, 2]), st.integers(0, 7)), max_size=30
+    st.tuples(st.integers(0, 7), st.sampled_from(RELATIONS), st.integers(0, 7)), max_size=30
 )
 
 
@@ -21,7 +22,7 @@ def test_the_index_holds_what_a_set_would_after_any_writes(first, writes):
         (graph.add if adding else graph.remove)(rows(some))
         expected = expected | set(some) if adding else expected - set(some)
     for entity in range(8):
-        for relation in (0, 2):
+        for relation in RELATIONS:
             tails = sorted(t for h, r, t in expected if (h, r) == (entity, relation))
             heads = sorted(h for h, r, t in expected if (t, r) == (entity, relation))
             assert graph.answers(entity, relation).tolist() == tails

@@ -3,6 +3,7 @@ import random
 import numpy as np
 import pytest
 
+from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.facts import CONFIDENT, Question
 from kgbrain_model.folder import load_model
 from kgbrain_model.predictor import Predictor
@@ -42,11 +43,19 @@ def test_lists_fall_and_neither_k_nor_candidates_changes_a_score(model, predicto
         everything = top(predictor, *question, k=1000)
         assert np.all(np.diff([guess.score for guess in everything]) <= 0)
         assert np.all(np.diff([guess.probability for guess in everything]) <= 0)
-        for k in (1, 10, 96, 120):
+        for k in (1, 10, SHORTLIST, SHORTLIST + 1, 120):
             assert top(predictor, *question, k=k) == everything[:k]
         chosen = everything[3::40]
         assert top(predictor, *question, candidates=[guess.entity for guess in chosen]) == chosen
         assert top(predictor, *question, k=3, excluded={everything[0].entity}) == everything[1:4]
+
+
+def test_a_batch_shared_among_threads_ranks_as_single_questions_do(model, predictor):
+    predictor.add([("mug7", "made_of", "ceramic")])
+    questions = [Question("mug7", "found_in"), *some_questions(model, 20)]
+    for question, ranking in zip(questions, predictor.rank(questions), strict=True):
+        alone = predictor.rank([question])[0]
+        np.testing.assert_allclose(ranking.scores(), alone.scores(), atol=1e-3)
 
 
 def test_neither_a_known_answer_nor_the_subject_is_guessed(model, predictor):

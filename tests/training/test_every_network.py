@@ -64,8 +64,10 @@ def test_a_network_trains_exports_retrains_and_serves(encoder, decoder, service,
     subjects, relations = np.arange(20), np.arange(20) % 10
     exported, scorer = scores_in_torch(first, options, subjects, relations), Scorer(first)
     np.testing.assert_allclose(scorer.score_all(subjects, relations), exported, 1e-3, 1e-3)
-    some, retrieved = np.array([7, 2, 40]), scorer.retrieve(subjects, relations)[3]
-    np.testing.assert_allclose(scorer.rescore(3, 3, some, retrieved), exported[3, some], 1e-3, 1e-3)
+    if whole_triples:
+        lists = np.arange(60).reshape(20, 3) % 41
+        expected = np.take_along_axis(exported, lists, 1)
+        np.testing.assert_allclose(scorer.rerank(subjects, relations, lists), expected, 1e-3, 1e-3)
 
     briefly = options.model_copy(update={"steps": 2})
     child = train(TrainingData(FACTS + NEW_FACTS), second, briefly, warm_start=first)

@@ -1,6 +1,7 @@
 import os
 import signal
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -122,6 +123,14 @@ def test_a_warm_start_keeps_what_was_learned_when_names_come_and_go(parent, tmp_
         *[True] * 5,
         False,
     ]
+
+
+def test_a_folder_of_format_1_is_a_warm_start(tmp_path):
+    stored = load_model(Path(__file__).parents[1] / "model/format-1")
+    data, options = TrainingData(stored.facts()), TrainOptions(steps=5)
+    child = train(data, tmp_path / "child", options, warm_start=stored.path)
+    assert child.parent == stored.manifest.id
+    assert child.quality["network_mrr"] > 0.9 * stored.manifest.quality["network_mrr"]
 
 
 def test_a_short_warm_run_keeps_the_fuser_until_the_graph_has_grown(parent, tmp_path):

@@ -3,7 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from kgbrain_model.evidence.paths import MOST_EXTENDED, MOST_LINKS, MOST_PER_TYPE
+from kgbrain_model.evidence.paths import MOST_EXTENDED, MOST_PER_TYPE
+from kgbrain_model.evidence.workspace import MOST_LINKS
 from kgbrain_model.featuriser import Featuriser
 from kgbrain_model.graph import Graph
 from kgbrain_model.vocabulary import Vocabulary, both_ways
@@ -71,8 +72,7 @@ def test_work_at_a_hub_is_bounded():
     )
     graph, edges = Graph(facts, 20_002), np.random.default_rng(0).permutation(both_ways(facts))
     statistics = count_statistics(graph, edges, mine_rules(graph, edges, 4, 50), 50)
-    featuriser = Featuriser(graph, statistics, None)
-    featuriser.gather(0, 1)
+    work = Featuriser(graph, statistics, None).gather(0, 1)
     types = statistics.rules.first[2] - statistics.rules.first[1]
-    assert 0 < featuriser.work.walks_of[types] <= types * (MOST_PER_TYPE + MOST_EXTENDED)
-    assert featuriser.work.rows[0] < MOST_LINKS + 1000
+    assert 0 < work.walks_of[types] <= types * (MOST_PER_TYPE + MOST_EXTENDED)
+    assert work.rows[0] < MOST_LINKS + 1000

@@ -1,5 +1,7 @@
 """Fits `/check` on held-out facts against false ones."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch.nn import functional
@@ -10,7 +12,7 @@ from kgbrain_model.featuriser import Featuriser
 from kgbrain_model.graph import Graph
 from kgbrain_model.predictor import statement_inputs
 from kgbrain_model.runtime import Fuser
-from kgbrain_model.threads import cores, in_threads
+from kgbrain_model.threads import in_threads
 from kgbrain_training.examples import Source
 from kgbrain_training.problem import Problem
 
@@ -53,17 +55,9 @@ def fit_checker(
 
 
 def _inputs(source: Source, fuser: Fuser, facts: Ints) -> Floats:
-    def featurise(share: Ints) -> list[Floats]:
-        featuriser = Featuriser(*source)
-        return [
-            statement_inputs(featuriser, fuser, share[at : at + BATCH])
-            for at in range(0, len(share), BATCH)
-        ]
-
-    parts = in_threads(featurise, np.array_split(facts, cores()))
-    return np.concatenate(
-        [np.empty((0, INPUTS), np.float32), *(one for part in parts for one in part)]
-    )
+    batches = (facts[at : at + BATCH] for at in range(0, len(facts), BATCH))
+    parts = in_threads(partial(statement_inputs, Featuriser(*source), fuser), batches)
+    return np.concatenate([np.empty((0, INPUTS), np.float32), *parts])
 
 
 def _regress(

@@ -28,7 +28,15 @@ class Examples(NamedTuple):
 
     @classmethod
     def join(cls, parts: list["Examples"]) -> "Examples":
-        return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
+        """Empties `parts` as it goes, so that the features are never held twice."""
+        end = sum(len(part.hidden) for part in parts)
+        joined = cls._make(np.empty((end, *one.shape[1:]), one.dtype) for one in parts[0])
+        while parts:
+            part = parts.pop()
+            for column, values in zip(joined, part, strict=True):
+                column[end - len(values) : end] = values
+            end -= len(part.hidden)
+        return joined
 
     def for_evidence(self) -> "Examples":
         """Without what the evidence tower cannot learn from, which halves the memory."""
@@ -90,6 +98,12 @@ class Source(NamedTuple):
         pairs = zip(subjects.tolist(), relations.tolist(), strict=True)
         blank = np.array([not len(self.graph.answers(*pair)) for pair in pairs], np.bool_)
         return self.unanswerable(subjects[blank], relations[blank], hidden)
+
+
+class Fold(NamedTuple):
+    source: Source
+    hidden: Ints
+    newcomers: Flags
 
 
 def hide_newcomers(

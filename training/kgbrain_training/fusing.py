@@ -2,15 +2,11 @@
 
 import copy
 import time
-from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from kgbrain_model.arrays import Flags, Ints
-from kgbrain_model.facts import CONFIDENT
+from kgbrain_model.arrays import Ints
 from kgbrain_model.graph import Graph
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_model.vocabulary import both_ways
@@ -18,7 +14,8 @@ from kgbrain_training import calibration, ranking_fit
 from kgbrain_training.calibration import Judged
 from kgbrain_training.clock import Clock
 from kgbrain_training.counting import count_statistics
-from kgbrain_training.examples import Examples, Source, hide_newcomers, typical_facts
+from kgbrain_training.examples import Examples, Fold, Source, hide_newcomers, typical_facts
+from kgbrain_training.gating import Gating
 from kgbrain_training.held_out import HeldOut
 from kgbrain_training.mining import mine_rules
 from kgbrain_training.plan import FOLD, Pace, Plan
@@ -27,14 +24,6 @@ from kgbrain_training.ranking_fit import Lists
 
 MOST_SAMPLED = 40_000  # facts searched for path types, and questions walked to count them
 NEWCOMERS = 0.04  # the share of the entities that a fold makes look new
-# The assumed mix of the questions that people ask. The rest have an answer that is not yet known.
-MISFITS, COMPLETE = 0.25, 0.05
-
-
-class Fold(NamedTuple):
-    source: Source
-    hidden: Ints
-    newcomers: Flags
 
 
 class Fusing:
@@ -77,7 +66,6 @@ class Fusing:
         if not in_all:
             return {}
         lists = Lists.of(Examples.join(parts), self.device)
-        del parts
         rows, scores = ranking_fit.fit_on_held_out(fuser, lists, plan.held_out_steps, plan.batch)
 
         self.clock.report("probabilities")
@@ -87,7 +75,9 @@ class Fusing:
         # All of a newcomer's answers are listed, so none is missing.
         more = chance_of_more(answerable) * (rows < of_valid)[:, None]
         calibration.fit_odds(fuser.calibrator, answerable, more, 150)
-        quality = self._fit_gate(answerable, chance_of_more, [served, bare], fold)
+        quality = Gating(self.problem, fuser, rng).fit(
+            answerable, chance_of_more, [served, bare], fold
+        )
         ranks, kept = ranking_fit.reciprocal_ranks(scores, some), rows < as_served
         if kept.any():
             chances = calibration.best_probability(fuser.calibrator, answerable)
@@ -132,47 +122,3 @@ class Fusing:
         )
         lists = Lists.of(examples, self.device)
         ranking_fit.fit_evidence(self.fuser, lists, plan.fold_steps, plan.batch, plan.fold_rate)
-
-    def _fit_gate(
-        self,
-        answerable: Judged,
-        chance_of_more: Callable[[Judged], Tensor],
-        sources: list[Source],
-        fold: Fold,
-    ) -> dict[str, Tensor]:
-        """Returns how often each kind of question with no hidden answer gets a confident guess."""
-        train, valid, calibrator = self.problem.train, self.problem.valid, self.fuser.calibrator
-        count = max(len(answerable.odds) // 2, 20)
-        unfit = [one.misfits(*self._random_questions(count // 2), valid) for one in sources]
-        about_newcomers = self._random_questions(count // 8, fold.newcomers)
-        misfits = self._judge([*unfit, fold.source.misfits(*about_newcomers, fold.hidden)])
-        subjects, relations, _ = both_ways(train[self.rng.integers(len(train), size=count // 4)]).T
-        complete = self._judge([one.unanswerable(subjects, relations, valid) for one in sources])
-        # A question with no held-out answer may still have one among the missing facts.
-        kinds: list[tuple[Judged, Tensor | float, float]] = [
-            (answerable, 1.0, 1 - MISFITS - COMPLETE),
-            (misfits, 0.0, MISFITS),
-            (complete, chance_of_more(complete), COMPLETE),
-        ]
-        calibration.fit_gate(calibrator, kinds, 200)
-        return {
-            f"confident_on_{name}": (calibration.best_probability(calibrator, one) >= CONFIDENT)
-            .float()
-            .mean()
-            for name, one in (("misfits", misfits), ("complete", complete))
-        }
-
-    def _random_questions(self, count: int, about: Flags | None = None) -> tuple[Ints, Ints]:
-        size = self.problem.size
-        among = (
-            np.flatnonzero(about) if about is not None and about.any() else np.arange(size.entities)
-        )
-        return self.rng.choice(among, count), self.rng.integers(size.relations, size=count)
-
-    @torch.no_grad()
-    def _judge(self, parts: list[Examples]) -> Judged:
-        judged = []
-        for some in Lists.of(Examples.join(parts), self.device).chunks():
-            scores = self.fuser.score(some.features, some.mask, some.relation)
-            judged.append(Judged.of(scores, some.features, some.right, some.hidden))
-        return Judged(*(torch.cat(column) for column in zip(*judged, strict=True)))

@@ -8,7 +8,7 @@ from kgbrain_training.ranking_fit import fits_for
 
 FOLD = 0.1  # the share of the training facts that a fold hides
 MOST_FOLDS = 12
-MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 90_000, 40_000, 30_000, 2000
+MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
 EPOCHS = 4
 
 

@@ -13,7 +13,7 @@ from kgbrain_model.graph import Graph
 from kgbrain_model.vocabulary import Vocabulary
 from kgbrain_training.data import TrainingData
 from kgbrain_training.recipe import GraphSize
-from kgbrain_training.split import MIN_FACTS, validation_part
+from kgbrain_training.split import MIN_FACTS, is_validation, parted, validation_part
 
 ENOUGH_HELD_OUT = 200
 
@@ -43,14 +43,17 @@ def pose(data: TrainingData, parent: Model | None) -> Problem:
     if len(facts) < MIN_FACTS:
         raise TrainingError(f"training needs at least {MIN_FACTS} facts, and got {len(facts)}")
     remembered = parent.vocabulary.decode(parent.record.memorised.tolist()) if parent else []
+    hashes = hashes_of(facts)
     if data.valid:
         train, valid = facts, list(set(data.valid).difference(facts, remembered))
+        unspoiled, hashes = len(data.valid), np.concatenate([hashes, hashes_of(valid)])
     else:
-        train, valid = validation_part(facts, _among(facts, remembered))
+        chosen = is_validation(hashes)
+        train, valid = parted(facts, chosen & ~_among(facts, remembered))
+        unspoiled = int(chosen.sum())
         if len(train) < len(valid):
             train, valid = facts, []
-    unspoiled = len(data.valid or validation_part(facts)[1]) if parent else 0
-    can_calibrate = len(valid) >= min(unspoiled / 2, ENOUGH_HELD_OUT)
+    can_calibrate = not parent or len(valid) >= min(unspoiled / 2, ENOUGH_HELD_OUT)
     denied, false = validation_part(list(set(data.denied).difference(facts)))
 
     vocabulary = Vocabulary.of(train)
@@ -63,12 +66,11 @@ def pose(data: TrainingData, parent: Model | None) -> Problem:
     held_out_negatives = embedded(false + data.valid_negatives)
     memorised = _in_order(np.concatenate([trained, embedded(remembered)])) if parent else trained
     held_out = vocabulary.encode(sorted(valid))
-    fitted = [hashes_of(train), hashes_of(valid), *([parent.record.fitted] if parent else [])]
     record = Record(
         facts=vocabulary.encode(facts + data.withheld),
         denied=vocabulary.encode(data.denied),
         memorised=memorised,
-        fitted=np.sort(np.concatenate(fitted)) if not parent else np.unique(np.concatenate(fitted)),
+        fitted=np.union1d(hashes, parent.record.fitted) if parent else np.sort(hashes),
     )
     graph = Graph(trained, len(vocabulary.entities))
     held_out = held_out[held_out[:, 1] < size.relations]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from kgbrain_model.arrays import Floats
@@ -28,7 +29,9 @@ def quantise(path: Path) -> bool:
     for node in products:
         weights = numpy_helper.to_array(large[node.input[1]])
         names = [f"{node.output[0]}.{part}" for part in ("codes", "scales")]
-        graph.initializer.extend(map(numpy_helper.from_array, _blocks(weights), names))
+        codes, scales = _blocks(weights)
+        graph.initializer.append(numpy_helper.from_array(codes, names[0]))
+        graph.initializer.append(numpy_helper.from_array(scales, names[1]))
         rows, columns = weights.shape
         node.CopyFrom(
             helper.make_node(
@@ -53,7 +56,7 @@ def quantise(path: Path) -> bool:
     return bool(products)
 
 
-def _blocks(weights: Floats) -> tuple[np.typing.NDArray[np.uint8], Floats]:
+def _blocks(weights: Floats) -> tuple[NDArray[np.uint8], Floats]:
     """[K, N] -> codes [N, blocks, BLOCK], in which 128 is zero, and scales [N, blocks]."""
     blocks = np.pad(weights.T, ((0, 0), (0, -len(weights) % BLOCK)))
     blocks = blocks.reshape(len(blocks), -1, BLOCK)

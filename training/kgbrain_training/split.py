@@ -7,7 +7,7 @@ graph grows, so a held-out fact may become a training fact, but not the reverse.
 from collections.abc import Sequence
 from itertools import compress
 
-from kgbrain_model.arrays import Flags
+from kgbrain_model.arrays import Flags, Hashes
 from kgbrain_model.facts import Triple
 from kgbrain_model.folder import hashes_of
 
@@ -18,18 +18,19 @@ def _share(facts: int, at_most: float, enough: int) -> float:
     return min(at_most, enough / max(facts, 1))
 
 
-def _part(facts: Sequence[Triple], chosen: Flags) -> tuple[list[Triple], list[Triple]]:
+def parted(facts: Sequence[Triple], chosen: Flags) -> tuple[list[Triple], list[Triple]]:
     return list(compress(facts, ~chosen)), list(compress(facts, chosen))
 
 
-def validation_part(
-    facts: Sequence[Triple], spoiled: Flags | None = None
-) -> tuple[list[Triple], list[Triple]]:
-    """(rest, validation). A `spoiled` fact is one that a warm start has trained on."""
-    chosen = hashes_of(facts) / 2.0**64 < _share(len(facts), 0.1, 15_000)
-    return _part(facts, chosen if spoiled is None else chosen & ~spoiled)
+def is_validation(hashes: Hashes) -> Flags:
+    return hashes / 2.0**64 < _share(len(hashes), 0.1, 15_000)
+
+
+def validation_part(facts: Sequence[Triple]) -> tuple[list[Triple], list[Triple]]:
+    """(rest, validation)."""
+    return parted(facts, is_validation(hashes_of(facts)))
 
 
 def judging_part(facts: Sequence[Triple]) -> tuple[list[Triple], list[Triple]]:
     """(rest, judging)."""
-    return _part(facts, hashes_of(facts) / 2.0**64 > 1 - _share(len(facts), 0.04, 3000))
+    return parted(facts, hashes_of(facts) / 2.0**64 > 1 - _share(len(facts), 0.04, 3000))

@@ -11,7 +11,7 @@ from kgbrain_model.evidence.workspace import EDGE_SLOTS, Workspace, find_slot
 from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 32
-MOST_CANDIDATE_EDGES = 96
+MOST_CANDIDATE_EDGES = 64
 FILTER_WORDS = 512
 
 

@@ -10,7 +10,7 @@ from kgbrain_model.evidence import columns as c
 from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 12
-MOST_PEERS = 6
+MOST_PEERS = 4
 ROWS_AT_ONCE = 1024
 SCALE = 0.25  # brings logits near the size of the other columns
 

@@ -10,9 +10,9 @@ from kgbrain_model.evidence.statistics import Signatures
 from kgbrain_model.evidence.workspace import Workspace
 from kgbrain_model.graph import Index, has_edge, span
 
-SHORTLIST = 96
+SHORTLIST = 80
 # How many the base scores choose. The evidence chooses the rest, as far as it reaches.
-BY_NETWORK, BY_PRIOR = 44, 16
+BY_NETWORK, BY_PRIOR = 36, 14
 GROUPS, HALVINGS = 256, 16
 
 

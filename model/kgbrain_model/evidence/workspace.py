@@ -10,7 +10,7 @@ from kgbrain_model.graph import NEIGHBOUR, Index, has_edge, thinned
 
 MOST_REACHED = 12_288
 MOST_LINKS = 4096  # of the subject's edges
-MOST_WALKS = 24_000
+MOST_WALKS = 14_000
 MOST_RULES = 2048  # tree nodes of one relation
 EDGE_SLOTS = 8192
 
