@@ -14,6 +14,7 @@ from kgbrain.api.access import HEALTH_PATHS
 from kgbrain.api.gate import Gate
 from kgbrain.api.problems import MEDIA_TYPE, problem_response
 from kgbrain.api.routes import browsing, operations, pages, questions, writes
+from kgbrain.api.routing import JsonRoute
 from kgbrain.api.schemas import Problem
 from kgbrain.serving.metrics import Metrics
 from kgbrain.serving.service import Service
@@ -57,7 +58,8 @@ def create_app(service: Service) -> FastAPI:
     )
     app.state.service, app.state.metrics = service, Metrics(service)
     app.state.suggester = Suggester(service)
-    app.add_middleware(Gate, settings=service.settings, metrics=app.state.metrics)
+    direct = [route for route in questions.router.routes if isinstance(route, JsonRoute)]
+    app.add_middleware(Gate, settings=service.settings, metrics=app.state.metrics, direct=direct)
     for router in (
         questions.router,
         writes.router,

@@ -3,8 +3,10 @@
 import asyncio
 import logging
 import time
+from collections.abc import Iterable
 
-from starlette.requests import ClientDisconnect
+from fastapi.routing import APIRoute
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kgbrain.api.access import HEALTH_PATHS, Access, Headers
@@ -23,10 +25,16 @@ log = logging.getLogger(__name__)
 
 
 class Gate:
-    """Plain ASGI middleware. It leaves the request's body in `scope["body"]`."""
+    """Plain ASGI middleware. It leaves the request's body in `scope["body"]`.
 
-    def __init__(self, app: ASGIApp, settings: ServeSettings, metrics: Metrics) -> None:
+    A POST to a `direct` route goes straight to its handler, past the router and other middleware.
+    """
+
+    def __init__(
+        self, app: ASGIApp, settings: ServeSettings, metrics: Metrics, direct: Iterable[APIRoute]
+    ) -> None:
         self._app, self._metrics = app, metrics
+        self._direct = {route.path: (route, route.get_route_handler()) for route in direct}
         self._access = Access(settings)
         self._max_upload = settings.max_upload_mb * MEGABYTE
         # What the requests in progress may still take between them.
@@ -72,6 +80,10 @@ class Gate:
             limit = self._max_upload if path == UPLOAD_PATH else MAX_JSON_BYTES
             await self._read_into(body, receive, headers, limit)
             scope["body"] = body
+            if scope["method"] == "POST" and path in self._direct:
+                scope["route"], handle = self._direct[path]
+                response = await handle(Request(scope))
+                return await response(scope, receive, send)
             return await self._app(scope, receive, send)
         finally:
             self._free_places += 1

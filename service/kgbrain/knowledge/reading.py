@@ -1,9 +1,9 @@
 """What can be asked of the live knowledge."""
 
 import base64
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from itertools import islice
-from typing import NamedTuple, Self
+from typing import Self, TypeVar
 
 import orjson
 
@@ -11,7 +11,6 @@ from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING, STATE, Entry
 from kgbrain.knowledge.records import (
     CONFIDENCE,
     DENIED,
-    DOUBTED,
     EXPIRES_AT,
     HELD,
     LASTING,
@@ -25,10 +24,7 @@ from kgbrain_model.facts import Label, Question, Statement, Triple
 _HUB_ANSWERS = 64  # from this many answers on, their order is kept until the subject changes
 _SPARSE = 50  # a relation with fewer heads than one entity in this many has them sorted apart
 
-
-class _Answers(NamedTuple):
-    known: dict[str, Entry]  # in the order in which they are given
-    excluded: frozenset[str]
+Derived = TypeVar("Derived")
 
 
 class Knowledge(KnowledgeState):
@@ -53,7 +49,7 @@ class Knowledge(KnowledgeState):
         candidates: Collection[str] | None = None,
     ) -> list[Statement]:
         """Stored answers: sightings first, then by confidence, then newest first."""
-        known = self._answers(question).known
+        known = self._derive(_in_order, question)
         names = iter(known) if candidates is None else filter(set(candidates).__contains__, known)
         return [
             Statement(*question.answered_by(name), *known[name][STATE])
@@ -62,7 +58,7 @@ class Knowledge(KnowledgeState):
 
     def excluded(self, question: Question) -> Collection[str]:
         """Answers outside the believed graph that must not be inferred: denied or doubted."""
-        return self._answers(question).excluded
+        return self._derive(_excluded, question)
 
     def questions(self, entity: str) -> list[Question]:
         """The questions about an entity to which there is a stored answer or denial."""
@@ -147,17 +143,24 @@ class Knowledge(KnowledgeState):
         }
         return {**lasting, **overlay}
 
-    def _answers(self, question: Question) -> _Answers:
-        answers: _Answers | None = self._derived.get(question.subject, {}).get(question)
-        if answers is None:
-            entries = self._entries(question)
-            known = [item for item in entries.items() if item[1][STANDING] != DENIED]
-            known.sort(key=_precedence, reverse=True)
-            excluded = (name for name, e in entries.items() if e[STANDING] in (DOUBTED, DENIED))
-            answers = _Answers(dict(known), frozenset(excluded))
+    def _derive(
+        self, work_out: Callable[[Mapping[str, Entry]], Derived], question: Question
+    ) -> Derived:
+        derived: Derived | None = self._derived.get(question.subject, {}).get((work_out, question))
+        if derived is None:
+            derived = work_out(entries := self._entries(question))
             if len(entries) >= _HUB_ANSWERS:
-                self._derived.setdefault(question.subject, {})[question] = answers
-        return answers
+                self._derived.setdefault(question.subject, {})[work_out, question] = derived
+        return derived
+
+
+def _in_order(entries: Mapping[str, Entry]) -> dict[str, Entry]:
+    known = [item for item in entries.items() if item[1][STANDING] != DENIED]
+    return dict(sorted(known, key=_precedence, reverse=True))
+
+
+def _excluded(entries: Mapping[str, Entry]) -> set[str]:
+    return {name for name, entry in entries.items() if entry[STANDING] != HELD}
 
 
 def _in_force(lasting: Entry, sighting: Entry) -> Entry:

@@ -32,7 +32,7 @@ class Metrics:
             "kgbrain_request_seconds", "Latency.", ["route"], registry=own, buckets=_LATENCY_BUCKETS
         )
         self._requests, self._latency = cache(requests.labels), cache(latency.labels)
-        self.ingested = Counter("kgbrain_ingested", "Facts and labels written.", registry=own)
+        self.ingested = Counter("kgbrain_ingested", "What writes have accepted.", registry=own)
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         self._requests(route, status).inc()

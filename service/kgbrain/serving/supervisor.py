@@ -29,8 +29,9 @@ def supervised_retraining() -> Iterator[None]:
 
 def _supervise(stopping: threading.Event) -> None:
     while not stopping.is_set():
-        # In its own session, so that Ctrl-C reaches it once, through this process.
-        with subprocess.Popen(WORKER, stdin=subprocess.PIPE, start_new_session=True) as worker:
+        # In its own group, so that Ctrl-C reaches it once, through this process. Not in its own
+        # session: Linux may share the cores among sessions first, whatever their priorities.
+        with subprocess.Popen(WORKER, stdin=subprocess.PIPE, process_group=0) as worker:
             log.info("retrain worker started", extra={"worker": worker.pid})
             while worker.poll() is None:
                 if stopping.wait(0.5):
