@@ -15,6 +15,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks.runs import Bench, Result, Run
+from benchmarks.tables import table
 from kgbrain_model.networks.architecture import Architecture
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
@@ -61,11 +62,6 @@ def sections(given: Namespace) -> dict[str, list[Run]]:
         for data in given.large
     ]
     return {"main": main, "encoders": seeded(ENCODERS), "ablations": seeded(ABLATIONS)}
-
-
-def table(title: str, header: list[str], rows: Iterable[list[object]]) -> str:
-    lines: list[Iterable[object]] = [header, ["---"] * len(header), *rows]
-    return f"## {title}\n\n" + "".join(f"| {' | '.join(map(str, line))} |\n" for line in lines)
 
 
 def spread(values: Iterable[float]) -> str:
