@@ -3,6 +3,7 @@
 import codecs
 import csv
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import PurePath
 from typing import BinaryIO, Literal, get_args
 
@@ -42,7 +43,7 @@ def write_facts(
     encoding, dialect = ("utf-8-sig", "excel") if format == "csv" else ("utf-8", "excel-tab")
     table = csv.writer(codecs.getwriter(encoding)(stream), dialect)
     table.writerow(_COLUMNS)
-    table.writerows([_cell(record.get(column)) for column in _COLUMNS] for record in records)
+    table.writerows(map(_cell, map(record.get, _COLUMNS)) for record in records)
 
 
 def _records(
@@ -63,6 +64,7 @@ def _stated_fields(statement: Statement) -> dict[str, object]:
     return {name: value for name, value in pairs if value is not None and value is not False}
 
 
+@lru_cache(maxsize=1 << 16, typed=True)  # names and times repeat
 def _cell(value: object) -> str:
     if value is None:
         return ""
