@@ -2,13 +2,16 @@
 
 from typing import NamedTuple
 
-from kgbrain_model.graph import Graph
+import numpy as np
+
+from kgbrain_model.arrays import Ints, kernel
+from kgbrain_model.graph import NEIGHBOUR, Graph, Index, holds, span, thinned
 
 INSTANCE_RELATIONS = ("instance_of", "rdf:type", "http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
 
 # Before any sibling is seen, an instance is assumed to follow its class this often.
 PRIOR, PRIOR_WEIGHT = 0.85, 2.0
-MOST_CLASSES, MOST_SIBLINGS, MOST_ANSWERS = 8, 16, 128
+MOST_CLASSES, MOST_SIBLINGS, MOST_ANSWERS = 8, 512, 128
 
 Edge = tuple[int, int, int]
 
@@ -66,12 +69,26 @@ def _from_class(graph: Graph, link: Edge, relation: int, answers: list[int]) -> 
     if not answers:
         return []
     _, instance_of, kind = link
-    siblings = graph.answers(kind, instance_of ^ 1)[:MOST_SIBLINGS].tolist()
-    theirs = [set(graph.answers(one, relation)[:MOST_ANSWERS].tolist()) for one in siblings]
-    cases = sum(map(bool, theirs))
+    held = np.zeros(len(answers), np.int64)
+    cases = count_siblings(graph.index, kind, instance_of ^ 1, relation, np.array(answers), held)
     return [
-        Inherited(
-            answer, (link, (kind, relation, answer)), sum(answer in own for own in theirs), cases
-        )
-        for answer in answers
+        Inherited(answer, (link, (kind, relation, answer)), count, cases)
+        for answer, count in zip(answers, held.tolist(), strict=True)
     ]
+
+
+@kernel
+def count_siblings(
+    index: Index, kind: int, has_instance: int, relation: int, answers: Ints, held: Ints
+) -> int:
+    """Adds to `held` the instances that have each answer. Returns how many have any."""
+    first, last = span(index, kind, has_instance)
+    taken, cases = min(last - first, MOST_SIBLINGS), 0
+    for step in range(taken):
+        sibling = index.keys[thinned(first, last - first, taken, step)] & NEIGHBOUR
+        low, high = span(index, sibling, relation)
+        if low < high:
+            cases += 1
+            for at in range(len(answers)):
+                held[at] += holds(index.keys, low, high, relation << 32 | answers[at])
+    return cases

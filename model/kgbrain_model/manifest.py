@@ -11,7 +11,7 @@ class FuserFit(BaseModel):
     """What the fuser was fitted on, by this run or by an ancestor."""
 
     facts: int  # in the graph then
-    questions: int  # held out
+    questions: int  # the most held-out ones that its budget allowed
 
 
 class Manifest(BaseModel):

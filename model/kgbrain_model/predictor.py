@@ -1,7 +1,7 @@
 """A model and the live graph, asked by name. Evaluation, the CLI and HTTP all rank through it."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from kgbrain_model.inheritance import (
     PRIOR,
     Inherited,
     class_links,
+    count_siblings,
     inherited_answers,
 )
-from kgbrain_model.ranking import Ranking, order_by_odds, probability_of
+from kgbrain_model.ranking import WITHDRAWN_CAP, Ranking, order_by_odds, probability_of
 from kgbrain_model.reasons import Reason, gathered_reasons
 from kgbrain_model.runtime import Fuser, Scorer
 from kgbrain_model.threads import cores, in_threads
@@ -41,13 +42,15 @@ class Predictor:
         instance_relations: Collection[str] = INSTANCE_RELATIONS,
         device: str = "auto",
         evidence_only: bool = False,
+        excluded: Callable[[Question], Collection[str]] = lambda _: (),
     ) -> None:
+        """`excluded` gives a class's denied answers, which its instances must not inherit."""
         self.model = model
         self.vocabulary = model.vocabulary.copy() if model else Vocabulary(Names(), Names())
         encoded = self.vocabulary.encode(facts)
         self.graph = Graph(encoded, len(self.vocabulary.entities))
         self.scorer: Scorer | None = None
-        self._instance_relations = instance_relations
+        self._instance_relations, self._excluded = instance_relations, excluded
         self._modelled = 0  # directed relations
         # Load the kernels now, so that no request waits for them.
         self.add([])
@@ -63,6 +66,7 @@ class Predictor:
             self._rank([(0, 0)])
             self._featuriser.gather(0, 0)
             self.graph.answer_counts(0)
+            count_siblings(self.graph.index, 0, 0, 0, *np.zeros((2, 1), np.int64))
 
     @property
     def provider(self) -> str | None:
@@ -139,7 +143,7 @@ class Predictor:
             if tail == self._featuriser.banned(head, relation):
                 return 0.0
             if head < self._memory.entities and tail in self._memory.answers(head, relation):
-                log_odds = np.minimum(log_odds, 0)
+                log_odds = np.minimum(log_odds, WITHDRAWN_CAP)
             chances.append(float(probability_of(log_odds)[0]))
         return max(chances, default=None)
 
@@ -192,10 +196,12 @@ class Predictor:
         only_classified = classes and len(classes) == self.graph.degree[subject]
         if only_classified and relation < self._modelled and relation & ~1 not in links:
             rankings = self._rank([(kind, relation) for _, _, kind in classes])
+            name, inverse = relations.ordered[relation >> 1], bool(relation & 1)
             for link, ranking in zip(classes, rankings, strict=True):
+                of_class = Question(self.vocabulary.entities.ordered[link[2]], name, inverse)
                 found += [
                     (Inherited(answer, (link,), 0, 0), PRIOR * guess.probability)
-                    for guess in ranking.top(CLASS_GUESSES)
+                    for guess in ranking.top(CLASS_GUESSES, excluded=self._excluded(of_class))
                     if (answer := self.vocabulary.entities[guess.entity]) != subject
                 ]
         known = set(self.graph.answers(subject, relation).tolist()) if found else ()

@@ -6,6 +6,7 @@ from kgbrain_model.evidence.opinions import Embeddings
 from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
 from kgbrain_model.featuriser import NOT_RERANKED, Featuriser, list_opinions
 from kgbrain_model.graph import Graph
+from kgbrain_model.inheritance import count_siblings
 from kgbrain_model.ranking import order_by_odds
 from kgbrain_model.runtime import combine
 
@@ -26,6 +27,7 @@ def compile_kernels() -> None:
     list_opinions(graph.index, graph.index, embeddings, ids, ids, NOT_RERANKED, lists)
     order_by_odds(lists.candidates, np.zeros(lists.candidates.shape), lists.withdrawn)
     combine(table, table)
+    count_siblings(graph.index, 0, 0, 0, ids, ids.copy())
 
 
 if __name__ == "__main__":

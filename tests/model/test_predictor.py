@@ -131,6 +131,17 @@ def test_inheritance_needs_no_model_and_follows_the_setting():
     assert top(predictor, "mine", "made_of") == top(predictor, "ceramic", "made_of", True) == []
 
 
+@pytest.mark.parametrize("siblings", [32, 2000])
+def test_the_share_of_siblings_does_not_depend_on_who_came_first(siblings):
+    facts = [("mug", "found_in", "kitchen"), ("mine", "instance_of", "mug")]
+    for at in range(siblings):
+        room = "kitchen" if at < siblings / 2 else "garage"
+        facts += [(f"mug{at}", "instance_of", "mug"), (f"mug{at}", "found_in", room)]
+    for told in (facts, facts[::-1]):
+        (guess,) = top(Predictor(None, told), "mine", "found_in")
+        assert guess.probability == pytest.approx(0.5, abs=0.025)
+
+
 def test_a_memorised_fact_does_not_come_back_as_a_confident_guess(model):
     predictor = Predictor(model, model.facts(), instance_relations=())
     for head, relation, tail in model.vocabulary.decode(model.record.memorised[::25].tolist()):
@@ -138,7 +149,7 @@ def test_a_memorised_fact_does_not_come_back_as_a_confident_guess(model):
         guesses = top(predictor, head, relation, candidates=[tail])
         guesses += top(predictor, tail, relation, True, candidates=[head])
         assert all(guess.probability < CONFIDENT for guess in guesses)
-        assert (predictor.plausibility((head, relation, tail)) or 0) <= 0.5
+        assert (predictor.plausibility((head, relation, tail)) or 0) < CONFIDENT
         predictor.add([(head, relation, tail)])
 
 

@@ -34,6 +34,24 @@ def test_an_instance_inherits_from_its_class_with_the_link_as_the_reason(househo
     assert any(link in evidence["facts"] for evidence in best["evidence"])
 
 
+def test_an_instance_does_not_inherit_a_guess_that_was_denied_for_its_class(household):
+    household.tell(("urn9", "made_of", "ceramic"), ("urn9", "stored_in", "cupboard"))
+    household.tell(("my_urn", "instance_of", "urn9"))
+
+    def is_inherited():
+        return ("my_urn", "instance_of", "urn9") in {
+            tuple(fact)
+            for answer in household.ask("my_urn", "found_in", explain=True)
+            if answer["entity"] == "kitchen"
+            for why in answer["evidence"]
+            for fact in why["facts"]
+        }
+
+    assert is_inherited()
+    household.tell(("urn9", "found_in", "kitchen"), mode="deny")
+    assert not is_inherited()
+
+
 def test_a_retracted_fact_is_no_longer_evidence(household):
     fact = "bowl9", "stored_in", "cupboard"
     household.tell(fact, ("bowl9", "made_of", "ceramic"))

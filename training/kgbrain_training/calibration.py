@@ -21,7 +21,7 @@ BATCH = 1024
 
 
 class Judged(NamedTuple):
-    """Questions scored by a fuser that was not fitted on them."""
+    """Questions scored by a fuser whose correction tower was not fitted on them."""
 
     odds: Tensor  # [questions, LEADERS], falling
     summary: Tensor

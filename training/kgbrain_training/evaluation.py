@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Flags, Ints
-from kgbrain_model.facts import Question, Triple
+from kgbrain_model.facts import CONFIDENT, Question, Triple
 from kgbrain_model.graph import Graph
 from kgbrain_model.predictor import Predictor
 from kgbrain_model.ranking import probability_of
@@ -105,7 +105,7 @@ def evaluate(
     report["ece"] = calibration_error(probabilities, right) if len(right) else None
     if negatives and not network_only:
         chances = (predictor.plausibility(fact) or 0 for fact in chain(test, negatives))
-        believed = np.fromiter(chances, np.float64) > 0.5
+        believed = np.fromiter(chances, np.float64) >= CONFIDENT
         report["accuracy"] = float(np.mean(believed == (np.arange(len(believed)) < len(test))))
     report["by_direction"] = {"tail": summarise(ranks[:, 0]), "head": summarise(ranks[:, 1])}
     names, groups = np.unique([relation for _, relation, _ in test], return_inverse=True)

@@ -45,7 +45,7 @@ class Fusing:
         self.sample, self.pace = self._probe(edges[:256])
 
     def fit(self, served: Source, plan: Plan) -> dict[str, float]:
-        """Returns the quality on held-out questions that the fit did not use."""
+        """Returns the quality on held-out questions that the correction tower's fit left out."""
         # All but a warm start's evidence tower has seen the held-out facts, so it starts afresh.
         self._untrained.evidence = self.fuser.evidence
         self.fuser = self._untrained
@@ -72,7 +72,7 @@ class Fusing:
         some = lists.take(rows)
         answerable = Judged.of(scores, some.features, some.right, some.hidden)
         chance_of_more = calibration.fit_chance_of_more(answerable, 80)
-        # All of a newcomer's answers are listed, so none is missing.
+        # A newcomer's facts were hidden on purpose, so none counts as missing.
         more = chance_of_more(answerable) * (rows < of_valid)[:, None]
         calibration.fit_odds(fuser.calibrator, answerable, more, 150)
         quality = Gating(self.problem, fuser, rng).fit(

@@ -17,7 +17,7 @@ from kgbrain_training.learner import Learner
 
 SAVE_EVERY = 30.0  # seconds, or 20 times what saving takes
 CHECK_EVERY = 16  # steps between reads of the loss, each of which waits for a GPU
-PATIENCE = 4  # validations with no gain, and as many as led to the best
+PATIENCE = 4  # validations with no gain, and half as many as led to the best
 GAIN = 2e-4
 
 log = logging.getLogger(__name__)

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from kgbrain_model.networks.architecture import MASKED
 from kgbrain_model.networks.bilinear import conjugate, cubed_moduli, rotate
 from kgbrain_model.networks.network import look_up
 from kgbrain_training.models import Models, encode
@@ -13,7 +14,6 @@ from kgbrain_training.recipe import Recipe
 from kgbrain_training.sampling import StructureSampler
 from kgbrain_training.triple_scores import training_scores
 
-EXCLUDED = -1e4
 RELATION_WEIGHT = 0.1
 DENIED_BELOW = -7.0  # the log-probability that a denied answer is pushed under
 
@@ -73,8 +73,8 @@ class SampledSoftmax:
         # A sampled candidate stands for 1 / (its expected count) entities. The subject and the
         # answer are always there, so each counts once.
         repeated = (candidates == answers[:, None]) | (candidates == subjects[:, None])
-        offsets = torch.where(repeated, EXCLUDED, -self.log_expected[candidates])
-        offsets.scatter_(1, own[:, None], ((subjects == answers) * EXCLUDED)[:, None])
+        offsets = torch.where(repeated, MASKED, -self.log_expected[candidates])
+        offsets.scatter_(1, own[:, None], ((subjects == answers) * MASKED)[:, None])
         offsets.scatter_(1, targets[:, None], 0.0)
 
         step = Step(facts, candidates, relations, targets, offsets, asked)

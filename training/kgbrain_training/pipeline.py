@@ -102,7 +102,8 @@ class _Run(NamedTuple):
         recipe = recipe_for(options, problem.size)
         if parent and not (warm.fits(parent, _as_json(recipe)) and problem.can_calibrate):
             return cls.of(data, options, device, None)
-        if parent and problem.size.facts < 1.5 * parent.manifest.facts:
+        # The trials are made again each time that the graph grows past a power of two.
+        if parent and len(problem.record.facts).bit_length() <= parent.manifest.facts.bit_length():
             recipe = replace(recipe, n3=parent.manifest.recipe["n3"])
         else:
             recipe = piloted(recipe, problem)

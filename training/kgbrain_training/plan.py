@@ -10,6 +10,7 @@ FOLD = 0.1  # the share of the training facts that a fold hides
 MOST_FOLDS = 12
 MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
 EPOCHS = 4
+FEWEST_CHECKED, FEWEST_CHECKED_WARM = 100, 500
 
 
 class Pace(NamedTuple):
@@ -40,13 +41,15 @@ class Plan(NamedTuple):
         folds = min(math.ceil(wanted / in_fold), MOST_FOLDS)
         share = min(1, 2 * effort)
         held_out = math.ceil(share * min(2 * len(problem.valid), MOST_HELD_OUT))
+        checkable = min(len(problem.valid), MOST_CHECKED)
+        fewest = min(checkable, FEWEST_CHECKED_WARM if warm else FEWEST_CHECKED)
         batch = 64 if facts > 20_000 else 32
         return cls(
             folds=folds,
             per_fold=math.ceil(1.2 * wanted / folds) + 8,
             counted=math.ceil(effort * min(2 * facts, MOST_COUNTED)) + 100,
             held_out=held_out,
-            checked=math.ceil(effort * min(len(problem.valid), MOST_CHECKED)),
+            checked=max(math.ceil(effort * checkable), fewest),
             batch=batch,
             fold_steps=round(max(EPOCHS * wanted / batch, 60 + 240 * effort)),
             fold_rate=effort if warm else 1.0,

@@ -9,7 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgbrain_model.evidence import columns as c
-from kgbrain_model.networks.fuser import ABSENT, Fuser, mask_of
+from kgbrain_model.networks.architecture import MASKED
+from kgbrain_model.networks.fuser import Fuser, mask_of
 from kgbrain_training.descent import descend
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.examples import Examples
@@ -56,7 +57,7 @@ class Lists(NamedTuple):
 def list_loss(scores: Tensor, lists: Lists) -> Tensor:
     """Each answer against the wrong candidates, as filtered ranking has it; and a binary term."""
     scores = scores.float() + lists.mask
-    rivals = scores.masked_fill(lists.right, ABSENT).logsumexp(1, keepdim=True)
+    rivals = scores.masked_fill(lists.right, MASKED).logsumexp(1, keepdim=True)
     listwise = functional.softplus(rivals - scores) * lists.right
     binary = functional.binary_cross_entropy_with_logits(
         scores, lists.right.float(), reduction="sum"

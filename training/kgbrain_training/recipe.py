@@ -23,6 +23,14 @@ class GraphSize(NamedTuple):
     relations: int  # directed
     facts: int
 
+    @property
+    def degree(self) -> float:
+        return 2 * self.facts / self.entities
+
+    @property
+    def dense(self) -> bool:
+        return self.degree >= DENSE_DEGREE
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -46,27 +54,22 @@ def fast(size: GraphSize) -> Recipe:
     width = 96 if size.facts < 3000 else 200 if size.entities < 300_000 else 96
     batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
     epoch = math.ceil(size.facts / batch)
-    degree = 2 * size.facts / size.entities
     # A large, dense graph has the facts to fill a wider bilinear model.
-    wide = (
-        2 * width
-        if degree >= DENSE_DEGREE and size.facts >= 20_000 and size.entities < 50_000
-        else None
-    )
+    wide = 2 * width if size.dense and size.facts >= 20_000 and size.entities < 50_000 else None
     return Recipe(
         Architecture(
             width=width, table_width=wide, channels=8, input_dropout=0.0, hidden_dropout=0.0
         ),
         batch=batch,
         negatives=min(batch, size.entities),
-        fan_out=_clamp(round(degree), 4, 8),
-        full_fan_out=_clamp(round(4 * degree), 16, 64),
+        fan_out=_clamp(round(size.degree), 4, 8),
+        full_fan_out=_clamp(round(4 * size.degree), 16, 64),
         rate=2e-3,
         weight_decay=0.05,
         distil=0.5,
         bilinear_width=wide or width,
-        bilinear_rate=0.3 if degree < DENSE_DEGREE else 0.15,
-        n3=0.08 if degree < DENSE_DEGREE else 0.05,
+        bilinear_rate=0.15 if size.dense else 0.3,
+        n3=0.05 if size.dense else 0.08,
         validate_every=_clamp(2 * epoch, 100, 1000),
         full_steps=_clamp(6 * epoch, 500, 4000),
     )
@@ -100,13 +103,13 @@ def recipe_for(options: TrainOptions, size: GraphSize) -> Recipe:
     recipe = fast(size)
     shape = replace(recipe.architecture, decoder=options.decoder or recipe.architecture.decoder)
     if options.preset in PAPERS:
-        dense = 2 * size.facts / size.entities >= DENSE_DEGREE
-        shape, stages = PAPERS[options.preset](size.facts, dense, options.decoder)
+        shape, stages = PAPERS[options.preset](size.facts, size.dense, options.decoder)
+        fan_out = FAN_OUT if size.dense else FAN_OUT // 2
         recipe = replace(
             recipe,
             stages=stages,
-            fan_out=FAN_OUT if dense else FAN_OUT // 2,
-            full_fan_out=FAN_OUT if dense else FAN_OUT // 2,
+            fan_out=fan_out,
+            full_fan_out=fan_out,
             distil=0.0,
             validate_every=_clamp(2 * size.facts // stages[-1].batch, 100, 5000),
         )

@@ -17,6 +17,7 @@ from kgbrain_training.metrics import reliability
 REPORT = "report.html"
 MOST_RELATIONS, MOST_PATTERNS, PATTERNS_PER_RELATION = 500, 30, 3
 NOTHING_HELD_OUT = "<p>The graph has too few facts to hold any out.</p>"
+FUSER_KEPT = "<p>This model kept an earlier model's fuser, and with it the held-out figures.</p>"
 
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
@@ -46,6 +47,7 @@ def write_report(
         relation = vocabulary.relations.ordered[directed >> 1]
         return (relation in labels and labels[relation].text) or relation
 
+    absent = FUSER_KEPT if "valid_mrr" in manifest.quality else NOTHING_HELD_OUT
     page = [
         HEAD,
         f"<title>Model {escape(manifest.id)}</title><h1>Model {escape(manifest.id)}</h1>",
@@ -53,9 +55,9 @@ def write_report(
         "<h2>Learning curves</h2>",
         _curves(manifest.curve),
         "<h2>Held-out results by relation</h2>",
-        _by_relation(held_out, name) if held_out else NOTHING_HELD_OUT,
+        _by_relation(held_out, name) if held_out else absent,
         "<h2>Reliability</h2>",
-        _reliability(held_out) if held_out else NOTHING_HELD_OUT,
+        _reliability(held_out) if held_out else absent,
         "<h2>Strongest patterns</h2>",
         _patterns(rules, name),
         "</html>",

@@ -5,9 +5,9 @@ import math
 import torch
 from torch import Tensor
 
+from kgbrain_model.networks.architecture import MASKED
 from kgbrain_model.networks.decoders.base import Decoder, TripleDecoder
 
-UNSCORED = -1e4
 SHARED_CANDIDATES = 32
 QUESTIONS_AT_ONCE = 32
 FEATURES_AT_ONCE = 1 << 21
@@ -28,7 +28,7 @@ def training_scores(
     on_target = decoder.match(questions, offered.index_select(0, targets).unsqueeze(1))
     rows = torch.arange(len(targets), device=targets.device) // QUESTIONS_AT_ONCE
     return (
-        torch.full((len(targets), len(candidates)), UNSCORED, device=targets.device)
+        torch.full((len(targets), len(candidates)), MASKED, device=targets.device)
         .scatter(1, columns[rows], sampled.float() + math.log(len(candidates) / few))
         .scatter(1, targets.unsqueeze(1), on_target.float())
     )

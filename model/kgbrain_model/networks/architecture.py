@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+MASKED = -1e4  # a logit that a softmax gives no weight, and that stays finite in any precision
 EMBEDDING_SCALE = 0.1  # of a table's first random values
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.architecture import MASKED, Architecture
 from kgbrain_model.networks.structures import Stars
 
 LEAK = 0.2
@@ -51,7 +51,7 @@ class TripleAttention(nn.Module):
             + _pick(of_tail @ entities.T, stars.neighbour)
             + _pick(of_relation @ relations.T, stars.relation)
         )  # [heads, centres, K]
-        logits = functional.leaky_relu(logits.float(), LEAK).masked_fill(~stars.present, -1e4)
+        logits = functional.leaky_relu(logits.float(), LEAK).masked_fill(~stars.present, MASKED)
         alpha = self.drop(logits.softmax(2) * stars.present)  # eq. 2
         summed = [
             alpha.sum(2, keepdim=True) * own,

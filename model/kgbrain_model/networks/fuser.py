@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbrain_model.evidence import columns as c
+from kgbrain_model.networks.architecture import MASKED
 
-ABSENT = -1e4
+WIDTH = 96
 
 
 class Tower(nn.Module):
@@ -32,7 +33,7 @@ class Tower(nn.Module):
         self.direct = nn.Parameter(torch.zeros(relations, columns))
 
     def forward(self, features: Tensor, mask: Tensor, relation: Tensor) -> Tensor:
-        """[B, S, columns], [B, S] (0 or ABSENT), [B] -> [B, S]."""
+        """[B, S, columns], [B, S] (0 or MASKED), [B] -> [B, S]."""
         best = features.amax(1)
         context = self.best(best) - functional.linear(best, self.own.weight) + self.shift[relation]
         first = functional.relu(self.own(features) + context.unsqueeze(1))
@@ -72,11 +73,11 @@ class Calibrator(nn.Module):
 
 
 class Fuser(nn.Module):
-    def __init__(self, relations: int, width: int = 96) -> None:
+    def __init__(self, relations: int) -> None:
         super().__init__()
-        self.evidence = Tower(c.EVIDENCE, relations, width)
+        self.evidence = Tower(c.EVIDENCE, relations, WIDTH)
         self.blend = nn.Parameter(torch.tensor([1.0, -0.3, 0.5, 1.0, 0.5, 0.0]))
-        self.correction = Tower(c.FEATURES + 2, relations, width)
+        self.correction = Tower(c.FEATURES + 2, relations, WIDTH)
         self.trust = nn.Buffer(torch.zeros(()))
         self.calibrator = Calibrator()
 
@@ -103,4 +104,4 @@ class Fuser(nn.Module):
 
 
 def mask_of(present: Tensor) -> Tensor:
-    return (1 - present.float()) * ABSENT
+    return (1 - present.float()) * MASKED

@@ -45,6 +45,7 @@ class Brain:
             snapshot.believed,
             instance_relations=settings.instance_relations,
             device=settings.device,
+            excluded=snapshot.knowledge.excluded,
         )
         brain = cls(
             snapshot.knowledge, predictor, NameIndex(), NameIndex(), settings.instance_relations

@@ -27,13 +27,8 @@ def _judge(brain: Brain, triple: Triple) -> tuple[Verdict, float | None, list[Ev
             return "denied", 0.0, evidence
         return "known", statement.confidence, evidence
     head, relation, tail = triple
-    question = Question(head, relation)
     plausibility = brain.predictor.plausibility(triple)
     if plausibility is None:
-        # The model cannot judge it, but the head may inherit it from its class.
-        guesses = brain.predictor.rank([question])[0].top(1, candidates=[tail])
-        if not guesses:
-            return "unknown", None, []
-        plausibility = guesses[0].probability
-    (evidence,) = inferred_evidence(brain, question, [(tail, plausibility)])
+        return "unknown", None, []
+    (evidence,) = inferred_evidence(brain, Question(head, relation), [(tail, plausibility)])
     return "likely" if plausibility >= CONFIDENT else "unlikely", plausibility, evidence

@@ -6,9 +6,9 @@ import pytest
 import torch
 from torch.nn import functional
 
-from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.architecture import MASKED, Architecture
 from kgbrain_model.networks.decoders import DECODERS
-from kgbrain_training.triple_scores import SHARED_CANDIDATES, UNSCORED, training_scores
+from kgbrain_training.triple_scores import SHARED_CANDIDATES, training_scores
 from tests.model.networks.literal import scrambled
 
 WIDTH, CHANNELS, KERNEL, PERMUTATIONS = 10, 3, 3, 2
@@ -102,7 +102,7 @@ def test_a_step_scores_each_target_and_a_sample_that_stands_for_the_other_candid
     scores = training_scores(decoder, subjects, relations, candidates, targets)
     excess = scores - decoder(subjects, relations, candidates)
     is_target = functional.one_hot(targets, count).bool()
-    sampled = (scores != UNSCORED) & ~is_target
+    sampled = (scores != MASKED) & ~is_target
     assert sampled.sum(1).min() >= SHARED_CANDIDATES - 1
     assert excess[is_target].abs().max() < 1e-4
     assert (excess[sampled].exp() - 4).abs().max() < 1e-3

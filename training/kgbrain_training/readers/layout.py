@@ -8,7 +8,6 @@ from kgbrain_model.errors import InputError
 from kgbrain_training.export_format import VERSION_FIELD
 from kgbrain_training.readers.contents import LineError
 from kgbrain_training.readers.records import (
-    FALSE_MARKS,
     LABEL_FIELDS,
     TRIPLE_FIELDS,
     check_distinct,
@@ -20,9 +19,8 @@ _DELIMITERS = "\t;,"  # the least likely inside a name comes first
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARACTERS = 1 << 18
 _PADDING = "\ufeff\u200b"  # invisible, but no white space to str.strip
-_RELATION_TITLE = re.compile(r"(relation(ship)?|predicate)([ _]?(id|name|type))?", re.I)
+_RELATION_TITLE = re.compile(r"(rel(ation(ship)?)?|predicate|edge)([ _]?(id|name|type))?", re.I)
 _INITIALS = ({"h", "r", "t"}, {"s", "p", "o"})
-_MARKS = {*FALSE_MARKS, "1", "true"}
 
 
 class Layout(NamedTuple):
@@ -131,7 +129,4 @@ def _doubt(rows: list[Row], fields: tuple[str, ...], width: int) -> str | None:
         counts = ([str(start + n) for n in range(len(rows))] for start in (0, 1))
         if [cells[0] for _, cells in rows] in counts:
             return "the first column looks like row numbers"
-        marks = {cells[len(fields)].lower() for _, cells in rows}
-        if fields == TRIPLE_FIELDS and marks <= _MARKS and marks & FALSE_MARKS:
-            return "the fourth column seems to mark false facts, as confidence or denied would"
     return None

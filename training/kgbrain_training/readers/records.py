@@ -16,7 +16,7 @@ Record = Mapping[str, object]
 
 TRIPLE_FIELDS = ("head", "relation", "tail")
 LABEL_FIELDS = ("id", "label")
-FALSE_MARKS = {"0", "-1", "false"}  # as data for triple classification has them
+FALSE_MARKS = {"0", "0.0", "-1", "-1.0", "false"}  # as data for triple classification has them
 _FIELDS = {
     *TRIPLE_FIELDS,
     *LABEL_FIELDS,

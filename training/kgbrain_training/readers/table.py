@@ -5,8 +5,10 @@ from kgbrain_model.facts import Statement
 from kgbrain_training.export_format import VERSION_FIELD, unguard_cell
 from kgbrain_training.readers.contents import Collector, FileContents, Ids, LineError
 from kgbrain_training.readers.layout import Layout, find_layout, is_comment, trim
-from kgbrain_training.readers.records import LABEL_FIELDS, TRIPLE_FIELDS, add_record
+from kgbrain_training.readers.records import FALSE_MARKS, LABEL_FIELDS, TRIPLE_FIELDS, add_record
 from kgbrain_training.readers.rows import split_rows
+
+_MARKS = {*FALSE_MARKS, "1", "1.0", "+1", "true", ""}
 
 
 class _CellIds(dict[str, str]):
@@ -33,6 +35,8 @@ def read_table(text: str, *, csv_quoting: bool, default_fields: tuple[str, ...])
                 collector.left_out["title rows"] += 1
 
     plain = tuple(layout.fields) == TRIPLE_FIELDS
+    untitled = not layout.header and default_fields == TRIPLE_FIELDS
+    fourth_cells: dict[str, int] = {}  # each with its first line
     ids, add, first_title = _CellIds(collector.ids), collector.statements.append, header[0]
     for line, cells in rows:
         if plain:  # the hot path; whatever it passes over gets a closer look below
@@ -44,12 +48,20 @@ def read_table(text: str, *, csv_quoting: bool, default_fields: tuple[str, ...])
                     continue
             except (ValueError, InputError):
                 pass
+        if untitled and len(cells) > 3 and not is_comment(cells):
+            fourth_cells.setdefault(trim(cells[3]).lower(), line)
         try:
             _add_row(collector, layout, cells)
         except InputError as error:
             opening = plain and not (layout.header or collector.statements or any(cells[1:]))
             advice = "; a title needs a header below it" if opening else ""
             raise LineError(line, f"{error}{advice}") from None
+    if fourth_cells.keys() <= _MARKS and (false := fourth_cells.keys() & FALSE_MARKS):
+        raise LineError(
+            min(fourth_cells[mark] for mark in false),
+            "the fourth column seems to mark false facts, as confidence or denied would; "
+            f"a header must name {', '.join(TRIPLE_FIELDS)}",
+        )
     return collector.contents()
 
 

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from kgbrain_model.networks.architecture import EMBEDDING_SCALE, Architecture
 from kgbrain_model.networks.decoders.base import QueryDecoder
+from kgbrain_model.networks.encoders.base import identity
 
 
 class ConvTransE(QueryDecoder):
@@ -40,8 +41,7 @@ class ConvTransR(ConvTransE):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.project = nn.Linear(shape.width, shape.width, bias=False)
-        nn.init.eye_(self.project.weight)
+        self.project = identity(shape.width)
 
     def query(self, subjects: Tensor, relations: Tensor) -> Tensor:
         return super().query(self.project(subjects).float(), relations)
