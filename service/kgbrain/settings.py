@@ -35,7 +35,11 @@ class AnswerSettings(BaseSettings):
             raise InputError(f"KGBRAIN_{str(fault['loc'][0]).upper()}: {fault['msg']}") from None
 
 
-class ServeSettings(AnswerSettings):
+class WorkerSettings(AnswerSettings):
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+
+class ServeSettings(WorkerSettings):
     data_dir: Path | None = None
     redis_url: SecretStr | None = None
     accept_data_loss: bool = False
@@ -51,7 +55,6 @@ class ServeSettings(AnswerSettings):
 
     max_requests: int = Field(256, ge=1)
     max_upload_mb: int = Field(64, ge=1)
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @property
     def url(self) -> str:

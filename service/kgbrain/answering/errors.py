@@ -1,11 +1,7 @@
 """What can go wrong with a name."""
 
-from typing import Literal
-
-from kgbrain.api.schemas import Meaning
+from kgbrain.api.schemas import Kind, Meaning
 from kgbrain_model.errors import KgbrainError
-
-Kind = Literal["entity", "relation"]
 
 
 class NoSuchNameError(KgbrainError):

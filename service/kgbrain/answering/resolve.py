@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.errors import AmbiguousNameError, Kind, NoSuchNameError
+from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.answering.peers import Role, roles_of_peers
-from kgbrain.api.schemas import Meaning
+from kgbrain.api.schemas import Kind, Meaning
 from kgbrain_model.facts import Question, Triple
 
 NEAREST = 5  # ids offered for an unknown name

@@ -19,7 +19,7 @@ class Access:
             key.get_secret_value().encode() if key else None
             for key in (settings.api_key, settings.read_api_key)
         )
-        self._hosts = {"localhost", "127.0.0.1", *map(str.lower, settings.allowed_hosts)}
+        self._hosts = set(map(str.lower, settings.allowed_hosts))
 
     def check(self, method: str, path: str, headers: Headers) -> None:
         reads = method in ("GET", "HEAD")

@@ -1,7 +1,7 @@
 """What requests may hold, and its limits."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,6 +13,7 @@ from pydantic import (
     model_validator,
 )
 
+from kgbrain.api.schemas import Mode
 from kgbrain_model.errors import InputError
 from kgbrain_model.names import MAX_NAME_LENGTH, clean_id, clean_text, excerpt
 
@@ -133,7 +134,7 @@ class NewTriples(Body):
     )
 
     triples: list[NewTriple] = Field(max_length=MAX_ITEMS, fail_fast=True)
-    mode: Literal["add", "replace", "retract", "deny"] = "add"
+    mode: Mode = "add"
     create: bool | None = Field(
         None, description="Accept new ids. By default, add and replace do and the others do not."
     )

@@ -9,6 +9,8 @@ from typing import Literal
 
 from kgbrain_model.facts import Triple
 
+Kind = Literal["entity", "relation"]
+Mode = Literal["add", "replace", "retract", "deny"]
 Verdict = Literal["known", "denied", "likely", "unlikely", "unknown"]
 
 

@@ -49,7 +49,7 @@ def _train(data: Path, model: Path) -> None:
     from kgbrain_model.warm_up import compile_kernels
 
     arguments = ["train", str(data), "--out", str(model), "--steps", str(TRAINING_STEPS)]
-    with subprocess.Popen([sys.executable, "-m", "kgbrain", *arguments], stdout=sys.stderr) as run:
+    with subprocess.Popen([sys.executable, "-Pm", "kgbrain", *arguments], stdout=sys.stderr) as run:
         try:
             compile_kernels()  # on a first run, this spares training the wait for them
             if run.wait():

@@ -21,6 +21,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Rank the test facts, given the training facts as the graph."""
+    from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
     from kgbrain_model.predictor import Predictor
     from kgbrain_training import evaluation
@@ -40,7 +41,10 @@ def evaluate(
         typer.echo(f"left out {repeated} test facts that are training facts", err=True)
     if seen := int(loaded.was_fitted_on(test).sum()):
         typer.echo(f"the model was fitted on {seen} test facts, which flatters it", err=True)
-    predictor = Predictor(loaded, given.facts, evidence_only=evidence_only)
+    links = AnswerSettings.load().instance_relations
+    predictor = Predictor(
+        loaded, given.facts, instance_relations=links, evidence_only=evidence_only
+    )
     negatives = read_split(data, "test_negatives")
     report = evaluation.evaluate(predictor, test, given.valid, negatives, network_only=network_only)
     typer.echo(dumps(report) if json else _table(report))

@@ -10,7 +10,7 @@ from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
 from kgbrain_model.errors import InputError
 
 if TYPE_CHECKING:
-    from kgbrain.retrain.registry import ModelVersion
+    from kgbrain.api.schemas import ModelVersion
 
 models = typer.Typer(rich_markup_mode=None)
 
@@ -34,7 +34,7 @@ def list_models(
     with opened_to_read(data_dir, redis_url) as store:
         versions = Registry(store).versions()
     if json:
-        typer.echo(orjson.dumps({"models": [version.model_dump() for version in versions]}))
+        typer.echo(orjson.dumps({"models": versions}))
     elif not versions:
         typer.echo("no models yet", err=True)
     else:

@@ -66,6 +66,8 @@ def retrain(
     from kgbrain.retrain.control import RunResult
     from kgbrain.retrain.job import Job
     from kgbrain.retrain.options import RunOptions
+    from kgbrain.serving.logs import configure_logs
+    from kgbrain.settings import WorkerSettings
     from kgbrain_training.options import Progress
 
     _stop_cleanly(until_stdin_closes)
@@ -83,16 +85,22 @@ def retrain(
     given = {name: value for name, value in chosen.items() if value is not None}
     reopen = partial(open_store, data_dir, redis_url, create=False, accept_data_loss=True)
     try:
-        run = RunOptions(given, cold, keep_models)
         if watch and resume:
             raise InputError("--resume continues one interrupted run, so it cannot go with --watch")
-        with opened(data_dir, redis_url, create=watch, accept_data_loss=accept_data_loss) as store:
-            if watch:
+        if watch:
+            log_level = WorkerSettings.load().log_level
+            configure_logs(log_level)
+            run = RunOptions(given, cold, keep_models, log_level)
+            with open_store(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
                 job = Job(store, reopen, run, lambda progress: pulse.beat())
                 worker.watch(job, worker.Triggers(after_changes, 60 * after_minutes), pulse)
-                return
-            with progress_display() as show:
-                result = Job(store, reopen, run, lambda now: show(Progress(**dict(now)))).run()
+            return
+        run = RunOptions(given, cold, keep_models)
+        with (
+            opened(data_dir, redis_url, create=False, accept_data_loss=accept_data_loss) as store,
+            progress_display() as show,
+        ):
+            result = Job(store, reopen, run, lambda now: show(Progress(**dict(now)))).run()
     except (KgbrainError, OSError) as error:
         result = RunResult(outcome="failed", reason=str(error))
     _finish(result, json)

@@ -45,7 +45,7 @@ function completion({ answers, query, confident, model }) {
   };
   return [
     !confident && html("p.caution", {}, "No answer is likely. A robot should say that it does not know."),
-    model === null && note("There is no model yet, so answers come from stored facts alone."),
+    model === null && note("There is no model yet, so answers come from stored facts and classes alone."),
     html("ol.claims", {}, answers.map(row)),
   ];
 }

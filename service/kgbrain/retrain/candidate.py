@@ -15,6 +15,7 @@ from kgbrain.knowledge.records import DENIED, HELD, LASTING
 from kgbrain.retrain.control import Control, RunProgress, RunResult, Version
 from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.registry import Registry, version_of
+from kgbrain.serving.logs import configure_logs
 from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError
@@ -45,6 +46,8 @@ def work(order: Order, pipe: Connection) -> None:
     """The process's entry. It sends RunProgress as it goes, and then one Report."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     os.dup2(2, 1)  # stdout is for the parent's result
+    if order.options.log_level:
+        configure_logs(order.options.log_level)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
         report = make_candidate(order, pipe.send)
@@ -129,7 +132,9 @@ def _snapshot(store: Store) -> tuple[TrainingData, int]:
     """Lasting knowledge only, sorted so that the order of writes does not change the model."""
     replica = Replica(store)
     lasting = replica.knowledge.layers[LASTING]
-    rest, withheld = judging_part(sorted(lasting.triples(HELD)))
+    rest, withheld = judging_part(facts := sorted(lasting.triples(HELD)))
+    if len(rest) < MIN_FACTS:
+        rest, withheld = facts, []
     denied, labels = sorted(lasting.triples(DENIED)), replica.knowledge.labels
     return TrainingData(rest, denied=denied, withheld=withheld, labels=labels), replica.head.changes
 

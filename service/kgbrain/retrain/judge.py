@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kgbrain.settings import AnswerSettings
 from kgbrain_model.facts import Question, Triple, fact_hash
 from kgbrain_model.folder import Model
 from kgbrain_model.predictor import Predictor
@@ -137,10 +138,9 @@ def _score(
 ) -> list[Scores]:
     hidden = set(asked)
     graph = [fact for fact in facts if fact not in hidden]
-    ranks = [
-        filtered_ranks(Predictor(model, graph), asked, network_only=network_only)
-        for model in models
-    ]
+    links = AnswerSettings.load().instance_relations
+    predictors = (Predictor(model, graph, instance_relations=links) for model in models)
+    ranks = [filtered_ranks(one, asked, network_only=network_only) for one in predictors]
     return [(1 / rank).mean(axis=1) for rank in ranks]
 
 

@@ -15,6 +15,7 @@ class RunOptions:
     given: Mapping[str, Any] = field(default_factory=dict)  # the TrainOptions that were chosen
     cold: bool = False
     keep_models: int = 5
+    log_level: str | None = None  # of JSON lines; None: plain text, for a terminal
 
     def __post_init__(self) -> None:
         TrainOptions.given(**self.given)  # refuses a bad value before any work is done
@@ -24,6 +25,8 @@ class RunOptions:
         dropped = {"device", "resume"}
         if any(name in self.given for name in _BUDGET):
             dropped.update(_BUDGET)
+        if "encoder" in self.given:
+            dropped.add("ablate")
         if self.given.get("preset") not in (None, inherited.get("preset")):
             dropped.update(_ARCHITECTURE)
         kept = {name: value for name, value in inherited.items() if name not in dropped}

@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 import filelock
-from pydantic import BaseModel
 
+from kgbrain.api.schemas import ModelVersion
 from kgbrain.files import replacing
 from kgbrain.retrain.control import MODEL_ID, Control, Version, read_control, update_control
 from kgbrain.store import Store
@@ -23,17 +23,6 @@ from kgbrain_model.names import excerpt
 class UnknownModelError(KgbrainError):
     def __init__(self, model_id: str) -> None:
         super().__init__(f"the store has no model {excerpt(model_id)}")
-
-
-class ModelVersion(BaseModel):
-    id: str
-    created_at: float
-    active: bool
-    pinned: bool
-    verified: bool | None  # None: trained elsewhere
-    quality: dict[str, float]
-    facts: int
-    parent: str | None
 
 
 class Registry:
@@ -51,7 +40,7 @@ class Registry:
         control = read_control(self._store)
         return [
             ModelVersion(
-                **version.model_dump(),
+                **version.model_dump(exclude={"changes"}),
                 active=version.id == control.active,
                 pinned=version.id == control.active and control.pinned,
             )

@@ -9,7 +9,6 @@ from kgbrain.retrain.control import Control, read_control
 from kgbrain.retrain.job import Job
 from kgbrain.retrain.pulse import Pulse
 from kgbrain.retrain.status import pending_changes
-from kgbrain.serving.logs import configure_logs
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_training.split import MIN_FACTS
 
@@ -60,9 +59,8 @@ class Triggers:
 
 def watch(job: Job, triggers: Triggers, pulse: Pulse) -> None:
     """Returns when interrupted."""
-    configure_logs("info")
     os.nice(NICENESS)  # training inherits it
-    logger.info("watching for changes")
+    logger.info("watching for changes", extra={"store": job.store.description})
     try:
         _loop(job, triggers, pulse)
     except KeyboardInterrupt:

@@ -1,1 +1,1 @@
-"""The serving process: its settings, live state, helper processes, logs and metrics."""
+"""The serving process: its live state, helper processes, logs and metrics."""

@@ -9,12 +9,13 @@ from typing import TypeVar, TypeVarTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.resolve import no_such_name
+from kgbrain.api.schemas import Mode
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.keeper import Keeper
 from kgbrain.settings import ServeSettings
 from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Mode, Receipt, Write
+from kgbrain.store.rules import Receipt, Write
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.facts import Label, Statement
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # The worker lowers its own priority. It holds a pipe from this process, so even a kill ends it.
-WORKER = [sys.executable, "-m", "kgbrain", "retrain", "--watch", "--until-stdin-closes"]
+WORKER = [sys.executable, "-Pm", "kgbrain", "retrain", "--watch", "--until-stdin-closes"]
 RESTART_SECONDS = 5
 STOP_SECONDS = 10
 

@@ -1,7 +1,6 @@
 """What can go wrong with a store."""
 
-from typing import Literal
-
+from kgbrain.api.schemas import Kind
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.names import excerpt
 
@@ -17,7 +16,7 @@ class StoreUnavailableError(StoreError):
 class UnknownNameError(KgbrainError):
     """A write that may not create names holds a new one."""
 
-    def __init__(self, kind: Literal["entity", "relation"], name: str) -> None:
+    def __init__(self, kind: Kind, name: str) -> None:
         super().__init__(f"unknown {kind} {excerpt(name)}")
         self.kind = kind
         self.name = name

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from kgbrain.api.schemas import Kind, Mode
 from kgbrain.knowledge import Knowledge, records
 from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING
 from kgbrain.knowledge.records import ABSENT, DENIED, DOUBTED, LASTING, SIGHTING, Record, State
@@ -12,8 +13,6 @@ from kgbrain.store.errors import UnknownNameError
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question, Statement, Triple
 from kgbrain_model.names import clean_id, clean_text, excerpt
-
-Mode = Literal["add", "replace", "retract", "deny"]
 
 
 @dataclass(frozen=True)
@@ -88,8 +87,8 @@ class Plan:
     def add_labels(self, labels: Sequence[tuple[str, Label]]) -> None:
         knowledge = self._knowledge
         for name, label in labels:
-            if name not in knowledge.entities and name not in self._write.model_relations:
-                self._admit("entity", name, knowledge.relations, self._write.model_entities)
+            if not self._holds("relation", name):
+                self._admit("entity", name)
             label = Label(clean_text(label.text), tuple(map(clean_text, label.aliases)))
             if label != knowledge.labels.get(name):
                 self._labels[name] = label
@@ -164,20 +163,21 @@ class Plan:
             (layer, *triple) in knowledge.graves for layer in (LASTING, SIGHTING)
         ):
             return  # a retry of the retraction that took a name's last fact
-        self._admit("entity", triple[0], knowledge.entities, write.model_entities)
-        self._admit("relation", triple[1], knowledge.relations, write.model_relations)
-        self._admit("entity", triple[2], knowledge.entities, write.model_entities)
+        self._admit("entity", triple[0])
+        self._admit("relation", triple[1])
+        self._admit("entity", triple[2])
 
-    def _admit(
-        self,
-        kind: Literal["entity", "relation"],
-        name: str,
-        stored: Container[str],
-        modelled: Container[str],
-    ) -> None:
-        if name in stored or name in self.created:
+    def _holds(self, kind: Kind, name: str) -> bool:
+        if kind == "entity":
+            return name in self._knowledge.entities or name in self._write.model_entities
+        return name in self._knowledge.relations or name in self._write.model_relations
+
+    def _admit(self, kind: Kind, name: str) -> None:
+        if name in self.created or self._holds(kind, name):
             return
-        if name in modelled or name in self._knowledge.labels:
+        # A label has no kind, so it vouches only for a name that is not in use as the other.
+        other: Kind = "relation" if kind == "entity" else "entity"
+        if name in self._knowledge.labels and not self._holds(other, name):
             return
         if not self._may_create:
             raise UnknownNameError(kind, name)

@@ -24,6 +24,7 @@ from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
 from kgbrain_training.readers import read_file, read_split
+from kgbrain_training.split import judging_part
 from tests.service.pages import run_block, shell_blocks
 from tests.service.processes import (
     KGBRAIN,
@@ -129,6 +130,13 @@ def test_repeats_sightings_and_undone_changes_leave_the_model_unchanged(registry
 def test_too_few_facts_are_no_failure(store):
     write(Replica(store), "add", "mug in kitchen")
     assert retrain(store)["outcome"] == "unchanged"
+
+
+def test_ten_facts_give_a_first_model_though_one_would_be_withheld(store):
+    facts = [(f"mug0_{at}", "in", "kitchen") for at in range(10)]
+    assert judging_part(facts)[1]
+    write(Replica(store), "add", *map(" ".join, facts))
+    assert retrain(store, "--steps", 2)["outcome"] == "promoted"
 
 
 def test_a_missing_store_a_bad_option_or_a_missing_gpu_fails(store, tmp_path):

@@ -77,6 +77,15 @@ def test_a_correction_under_a_wrong_name_is_refused_whole(replica, store, mode, 
     assert store.head().revision == 1
 
 
+def test_a_label_does_not_make_an_entity_a_relation(replica):
+    write(replica, "add", "mug in kitchen")
+    replica.write(Write(labels={name: Label(name.upper()) for name in ("in", "kitchen", "hall")}))
+    for mistaken in ("mug kitchen hall", "mug in in"):
+        with pytest.raises(UnknownNameError):
+            write(replica, "deny", mistaken)
+    assert write(replica, "deny", "mug in hall").created == []
+
+
 def test_a_name_that_only_the_model_has_is_not_new(replica):
     denial = Write(
         [fact("mug in bath")], "deny", model_entities={"mug", "bath"}, model_relations={"in"}

@@ -10,7 +10,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from kgbrain.api.queries import Name
 from kgbrain.api.routing import service_of
-from kgbrain.api.schemas import Health, Models, ModelVersion, Readiness, Retraining
+from kgbrain.api.schemas import Health, Models, Readiness, Retraining
 from kgbrain.retrain.status import request_retrain, retrain_status
 
 Reply = TypeVar("Reply")
@@ -36,9 +36,7 @@ async def retraining(request: Request) -> Retraining:
 async def models(request: Request) -> Models:
     """The versions of the model, newest first, with their measured quality."""
     service = service_of(request)
-    versions = [
-        _as(ModelVersion, one) for one in await service.ask_store(service.registry.versions)
-    ]
+    versions = await service.ask_store(service.registry.versions)
     active = next((version for version in versions if version.active), None)
     return Models(versions, active.id if active else None, active is not None and active.pinned)
 
