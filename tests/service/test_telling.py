@@ -39,13 +39,10 @@ def test_an_instance_does_not_inherit_a_guess_that_was_denied_for_its_class(hous
     household.tell(("my_urn", "instance_of", "urn9"))
 
     def is_inherited():
-        return ("my_urn", "instance_of", "urn9") in {
-            tuple(fact)
-            for answer in household.ask("my_urn", "found_in", explain=True)
-            if answer["entity"] == "kitchen"
-            for why in answer["evidence"]
-            for fact in why["facts"]
-        }
+        answers = household.ask("my_urn", "found_in", explain=True, candidates=["kitchen"])
+        return [["my_urn", "instance_of", "urn9"]] in [
+            why["facts"] for answer in answers for why in answer["evidence"]
+        ]
 
     assert is_inherited()
     household.tell(("urn9", "found_in", "kitchen"), mode="deny")
