@@ -12,10 +12,12 @@ import psutil
 
 from benchmarks.speed import floors
 from benchmarks.speed.routes import BATCH, INGESTED_BATCHES, Routes
-from benchmarks.speed.timing import EVERY_CORE, Figures, run
+from benchmarks.speed.timing import EVERY_CORE, Figures, run, timed
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
+from kgbrain_model.predictor import Predictor
+from kgbrain_training.evaluation import evaluate
 from kgbrain_training.readers import read_split
 from tests.service.processes import RedisServer, Service
 
@@ -29,7 +31,15 @@ def commands(data: Path, model: Path) -> Figures:
         for name, flags in (("evaluate", ()), ("evaluate --network-only", ("--network-only",))):
             seconds, _, output = run("evaluate", model, data, "--json", *flags)
             figures |= {f"{name}, s": seconds, f"MRR of {name}": json.loads(output)["mrr"]}
+        figures["ranking by the network, s"] = _ranking_seconds(data, model)
     return figures
+
+
+def _ranking_seconds(data: Path, model: Path) -> float:
+    """As PyKEEN's evaluator is timed: with the model and the facts already in memory."""
+    train, valid, test = (read_split(data, name) for name in ("train", "valid", "test"))
+    predictor = Predictor(load_model(model), train)
+    return timed(lambda facts: evaluate(predictor, facts, valid, network_only=True), [test])[0]
 
 
 def service(data: Path, model_path: Path) -> Figures:

@@ -7,10 +7,12 @@ from benchmarks.speed.timing import Figures
 from benchmarks.tables import table
 
 P50, P99 = "/complete p50, ms", "/complete p99, ms"
+EVALUATOR = "PyKEEN's evaluator, s"
 SCALE_BASE = "fb15k-237"
 SCALED = (
     "import, s",
     "import, MB",
+    "export, s",
     "train, s",
     "train, MB",
     "start to ready, s",
@@ -34,10 +36,8 @@ RATIOS = {
     ),
     "Batch / single questions": ("≥ 2", _over("batch, questions/s", "single, questions/s")),
     "PyKEEN's 10 minutes / our time to its MRR": ("≥ 10", _over("PyKEEN's training, s", "race, s")),
-    "PyKEEN's evaluator / ours": (
-        "≥ 3",
-        _over("PyKEEN's evaluator, s", "evaluate --network-only, s"),
-    ),
+    "PyKEEN's evaluator / ours": ("≥ 3", _over(EVALUATOR, "ranking by the network, s")),
+    "PyKEEN's evaluator / our whole command": ("", _over(EVALUATOR, "evaluate --network-only, s")),
     "Ingest / bare XADD": ("≥ 0.5", _over("ingest over HTTP, facts/s", "bare XADD, facts/s")),
 }
 

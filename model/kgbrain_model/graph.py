@@ -134,13 +134,14 @@ class Graph:
 
     def __init__(self, facts: Ints, entities: int) -> None:
         edges = both_ways(facts)
-        keys = edges[:, 1] << 32 | edges[:, 2]
-        order = np.lexsort((keys, edges[:, 0]))
-        sources, keys = edges[order, 0], keys[order]
-        first = (np.diff(sources, prepend=-1) != 0) | (np.diff(keys, prepend=-1) != 0)
-        degree = np.bincount(sources[first], minlength=entities)
+        shape = edges.max(0, initial=0) + 1
+        packed = np.sort(np.ravel_multi_index(tuple(edges.T), shape))  # one key sorts fastest
+        sources, relations, targets = np.unravel_index(
+            packed[np.diff(packed, prepend=-1) != 0], shape
+        )
+        degree = np.bincount(sources, minlength=entities)
         mask = np.zeros((len(degree), MASK_WORDS), np.int64)
-        self.index = Index(keys[first], np.cumsum(degree) - degree, degree, mask)
+        self.index = Index(relations << 32 | targets, np.cumsum(degree) - degree, degree, mask)
         _mask_relations(self.index, edges)
         self.entities = entities
         self._room = degree.copy()

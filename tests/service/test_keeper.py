@@ -37,3 +37,27 @@ def test_the_names_of_facts_that_are_gone_do_not_pile_up(replica, monkeypatch):
         write(replica, "replace", f"robot sees face{n}", ttl=600)
     keeper.refresh_model()
     assert set(keeper.brain.predictor.vocabulary.entities) == {"robot", "face19"}
+
+
+def test_writes_between_the_slices_of_a_snapshot_reach_the_new_brain(
+    replica, household_model, monkeypatch
+):
+    write(replica, "add", "mug in sink", "cup in hall", "jug in shed")
+    registry = Registry(replica.store)
+    keeper = Keeper(replica, registry, AnswerSettings())
+    registry.adopt(household_model, replica)
+
+    def with_writes_between(names, handle):
+        monkeypatch.undo()
+        handle(names[:1])
+        write(replica, "replace", "mug in hall", "jug in sink", "pan in sink")
+        handle(names[1:])
+        write(replica, "retract", "cup in hall")
+
+    monkeypatch.setattr(replica, "in_slices", with_writes_between)
+    keeper.refresh_model()
+    predictor = keeper.brain.predictor
+    edges = predictor.vocabulary.encode(replica.knowledge.believed()).tolist()
+    assert keeper.brain.model_id is not None
+    assert predictor.graph.degree.sum() == 2 * len(edges) == 6
+    assert all(tail in predictor.graph.answers(head, relation) for head, relation, tail in edges)

@@ -1,6 +1,6 @@
 """All that an answer is made from."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,12 @@ from kgbrain_model.predictor import Predictor
 NAMES_AT_ONCE = 5000  # sorting holds the GIL, and another brain may be answering meanwhile
 SPARE_NAMES = 10_000
 
+InSlices = Callable[[Sequence[str], Callable[[Sequence[str]], None]], None]
+
+
+def _at_once(names: Sequence[str], handle: Callable[[Sequence[str]], None]) -> None:
+    handle(names)
+
 
 class Snapshot(NamedTuple):
     """A copy of what a brain is built from, so that writes can go on while it is built."""
@@ -23,9 +29,11 @@ class Snapshot(NamedTuple):
     names: list[str]
 
     @classmethod
-    def of(cls, knowledge: Knowledge) -> "Snapshot":
-        names = [*knowledge.entities, *knowledge.relations, *knowledge.labels]
-        return cls(knowledge, knowledge.believed(), names)
+    def of(cls, knowledge: Knowledge, in_slices: InSlices = _at_once) -> "Snapshot":
+        """What changes between two slices may or may not show, so the brain must follow it."""
+        entities, believed = list(knowledge.entities), list[Triple]()
+        in_slices(entities, lambda heads: believed.extend(knowledge.believed(heads)))
+        return cls(knowledge, believed, [*entities, *knowledge.relations, *knowledge.labels])
 
 
 @dataclass(frozen=True)

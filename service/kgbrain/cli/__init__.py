@@ -14,6 +14,7 @@ from kgbrain.cli.retrain import retrain
 from kgbrain.cli.serve import serve
 from kgbrain.cli.train import train
 from kgbrain.cli.transfer import export, import_
+from kgbrain.garbage import collect_rarely
 from kgbrain_model.errors import KgbrainError
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ app.command()(datasets)
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app()
     except (KgbrainError, OSError) as error:

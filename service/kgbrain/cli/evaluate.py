@@ -29,7 +29,7 @@ def evaluate(
 
     if network_only and evidence_only:
         raise InputError("--network-only and --evidence-only exclude each other")
-    loaded, given = load_model(model), read_training_data(data)
+    loaded, given = load_model(model), read_training_data(data, labelled=False)
     listed = read_split(data, "test")
     if not listed:
         raise InputError(f"{data} is not a folder with facts in a test.* file")

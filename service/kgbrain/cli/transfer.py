@@ -32,7 +32,7 @@ def import_(
 
     contents = read_file(file)
     with opened(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
-        receipt = Replica(store).write(Write(contents.statements, labels=contents.labels))
+        receipt = Replica(store).write_last(Write(contents.statements, labels=contents.labels))
     counts = {
         "facts": len(contents.statements),
         "labels": len(contents.labels),

@@ -72,11 +72,11 @@ class Layer:
                 for tail, entry in tails.items():
                     yield (head, relation, tail), entry
 
-    def triples(self, standing: int) -> list[Triple]:
+    def triples(self, standing: int, heads: Iterable[str] | None = None) -> list[Triple]:
         return [
             (head, relation, tail)
-            for head, relations in self.by_head.items()
-            for relation, tails in relations.items()
+            for head in (self.by_head if heads is None else heads)
+            for relation, tails in self.about(head, False).items()
             for tail, entry in tails.items()
             if entry[STANDING] == standing
         ]

@@ -68,13 +68,14 @@ class Knowledge(KnowledgeState):
             for relation in self._relations_of(entity, inverse)
         ]
 
-    def believed(self) -> list[Triple]:
-        """The live graph: what either layer believes and neither denies."""
+    def believed(self, heads: Collection[str] | None = None) -> list[Triple]:
+        """The live graph, or some heads' part: what either layer believes and neither denies."""
         lasting, sightings = self.layers
-        triples = lasting.triples(HELD)
-        if hidden := set(sightings.triples(DENIED)):
+        triples = lasting.triples(HELD, heads)
+        if hidden := set(sightings.triples(DENIED, heads)):
             triples = [triple for triple in triples if triple not in hidden]
-        return triples + [t for t in sightings.triples(HELD) if lasting.get(*t)[STANDING] < HELD]
+        seen = sightings.triples(HELD, heads)
+        return triples + [triple for triple in seen if lasting.get(*triple)[STANDING] < HELD]
 
     def statements(self) -> Iterator[Statement]:
         """Everything stored, denials too: lasting statements, then sightings, oldest first."""

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
+from kgbrain.garbage import collect_rarely
 from kgbrain.knowledge.records import DENIED, HELD, LASTING
 from kgbrain.retrain.control import Control, RunProgress, RunResult, Version
 from kgbrain.retrain.options import RunOptions
@@ -46,6 +47,7 @@ def work(order: Order, pipe: Connection) -> None:
     """The process's entry. It sends RunProgress as it goes, and then one Report."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides
     os.dup2(2, 1)  # stdout is for the parent's result
+    collect_rarely()
     if order.options.log_level:
         configure_logs(order.options.log_level)
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -33,7 +33,7 @@ class Keeper:
     def __init__(self, replica: Replica, registry: Registry, settings: AnswerSettings) -> None:
         self._replica, self._registry, self._settings = replica, registry, settings
         self._building = threading.Lock()
-        self._missed: deque[Change] | None = None  # what changed since a build's snapshot
+        self._missed: deque[Change] | None = None  # what changed since a build began
         self._retry_at: dict[str, float] = {}
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
@@ -81,7 +81,8 @@ class Keeper:
         missed: deque[Change] = deque()
         try:
             with self._replica.lock:
-                snapshot, self._missed = Snapshot.of(self._replica.knowledge), missed
+                self._missed = missed
+            snapshot = Snapshot.of(self._replica.knowledge, self._replica.in_slices)
             brain = Brain.build(snapshot, model, self._settings)
             while True:
                 with self._replica.lock:

@@ -1,6 +1,5 @@
 """Starts and stops all that `kgbrain serve` consists of."""
 
-import gc
 import logging
 import os
 import signal
@@ -14,6 +13,7 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from kgbrain.garbage import collect_rarely
 from kgbrain.retrain.registry import Registry
 from kgbrain.serving.logs import configure_logs
 from kgbrain.serving.protocol import BoundedHeadProtocol
@@ -46,8 +46,7 @@ def exit_on_sigterm() -> None:
 
 def prepare_process(settings: ServeSettings) -> None:
     configure_logs(settings.log_level)
-    # A full collection walks every fact, which would be the slowest thing that a request meets.
-    gc.set_threshold(5000, 10, 1000)
+    collect_rarely()
     # An answer gives up the GIL several times; a busy thread must hand it back soon.
     sys.setswitchinterval(0.0005)
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 import orjson
 
 from kgbrain.knowledge import Change, Knowledge
-from kgbrain.knowledge.records import Record
+from kgbrain.knowledge.records import LASTING, Record
 from kgbrain.store import log
 from kgbrain.store.bell import Bell
 from kgbrain.store.errors import StoreError, StoreUnavailableError
@@ -79,18 +79,36 @@ class Replica:
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
         with self._exchange():
-            # Without a rival there is no need to take turns; with one, a long write would starve.
-            made = self._attempt(write) if write.size <= IN_PLACE_RECORDS else None
-            while made is None:
-                with self.store.turn():
-                    made = self._attempt(write)
-            receipt, records, head = made
+            receipt, records, head = self._commit(write)
             self._advance(records, head)
             self._bell.ring()
             with suppress(StoreError):  # the write stands, whatever comes of this
                 self._read_to_head()  # so that our own ring sends no query to the store
                 self._purge_if_due()
         return receipt
+
+    def write_last(self, write: Write) -> Receipt:
+        """For a process that asks nothing afterwards, and so is spared updating `knowledge`."""
+        with self._exchange():
+            receipt, _, _ = self._commit(write)
+        self._bell.ring()
+        return receipt
+
+    def in_slices(self, items: Sequence[T], handle: Callable[[Sequence[T]], None]) -> None:
+        """Handles the items under the lock, with gaps for queries and writes."""
+        for start in range(0, len(items), SLICE_RECORDS):
+            if start:
+                time.sleep(1e-4)  # locks are not fair: let a waiting query have it
+            with self.lock:
+                handle(items[start : start + SLICE_RECORDS])
+
+    def _commit(self, write: Write) -> tuple[Receipt, list[Record], Head]:
+        # Without a rival there is no need to take turns; with one, a long write would starve.
+        made = self._attempt(write) if write.size <= IN_PLACE_RECORDS else None
+        while made is None:
+            with self.store.turn():
+                made = self._attempt(write)
+        return made
 
     def _attempt(self, write: Write) -> tuple[Receipt, list[Record], Head] | None:
         """None if another writer came between reading and committing."""
@@ -104,8 +122,8 @@ class Replica:
             return Receipt(0, [], before.revision), [], before
 
         plan = Plan(write, self.knowledge, time.time())
-        self._in_slices(write.statements, plan.add_statements)
-        self._in_slices(list(write.labels.items()), plan.add_labels)
+        self.in_slices(write.statements, plan.add_statements)
+        self.in_slices(list(write.labels.items()), plan.add_labels)
         records = plan.records(before.revision)
         after = before._replace(
             revision=before.revision + len(records), changes=before.changes + len(plan.changed)
@@ -155,8 +173,13 @@ class Replica:
     def _replace(self, knowledge: Knowledge, head: Head) -> None:
         knowledge.expire(time.time(), Change())
         knowledge.revision = head.revision
+        old = self.knowledge.layers[LASTING]
+        remains = [*old.by_head.values(), *old.by_tail.values(), *old.heads.values()]
+        del old
         with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
+        while remains:  # freed in one go, they would hold the GIL for seconds on a large graph
+            remains.pop()
 
     def _read(
         self, since: Head, take: Callable[[list[Record]], None], start: int | None = None
@@ -188,13 +211,6 @@ class Replica:
         self.knowledge.expire(time.time(), change)
         if self.listener and (records or change.moved or change.names):
             self.listener(change)
-
-    def _in_slices(self, items: Sequence[T], handle: Callable[[Sequence[T]], None]) -> None:
-        for start in range(0, len(items), SLICE_RECORDS):
-            if start:
-                time.sleep(1e-4)  # locks are not fair: let a waiting query have it
-            with self.lock:
-                handle(items[start : start + SLICE_RECORDS])
 
     def _purge_if_due(self) -> None:
         if time.monotonic() - self._purged_at >= PURGE_INTERVAL_SECONDS:

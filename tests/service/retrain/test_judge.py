@@ -50,7 +50,9 @@ def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_gr
         return replace(model, record=model.record._replace(fitted=hashes_of(part)))
 
     graphs, build = [], judging.Predictor
-    monkeypatch.setattr(judging, "Predictor", lambda m, f: graphs.append(f) or build(m, f))
+    monkeypatch.setattr(
+        judging, "Predictor", lambda m, f, **k: graphs.append(f) or build(m, f, **k)
+    )
     verdict = judge(fitted_on(facts[100:]), [fitted_on(facts[60:])], facts, facts[:100])
     assert (verdict.accepted, verdict.verified, verdict.judged_facts) == (True, True, 60)
     assert graphs[-2:] == [facts[60:]] * 2

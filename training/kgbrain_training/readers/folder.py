@@ -11,7 +11,7 @@ from kgbrain_training.readers.files import LABEL_FILES, read_file, stem_and_form
 _log = logging.getLogger(__name__)
 
 
-def read_training_data(path: Path) -> TrainingData:
+def read_training_data(path: Path, *, labelled: bool = True) -> TrainingData:
     """From one file or a data folder, of which no test* file is opened."""
     train = _find(path, "train") if path.is_dir() else path
     if train is None:
@@ -19,7 +19,7 @@ def read_training_data(path: Path) -> TrainingData:
     facts, denied, labels = _read_part(train)
     valid, valid_denied, valid_labels = _read_part(_find(path, "valid"))
     labels = valid_labels | labels
-    for name in reversed(LABEL_FILES):
+    for name in reversed(LABEL_FILES) if labelled else ():
         labels |= _read_part(_find(path, name))[2]
     if valid:
         stated = {*facts, *denied}
