@@ -12,7 +12,7 @@ import psutil
 
 from benchmarks.speed import floors
 from benchmarks.speed.routes import BATCH, INGESTED_BATCHES, Routes
-from benchmarks.speed.timing import EVERY_CORE, Figures, run, timed
+from benchmarks.speed.timing import Figures, run, timed
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
@@ -22,6 +22,7 @@ from kgbrain_training.readers import read_split
 from tests.service.processes import RedisServer, Service
 
 MOST_RETRAINED = 1_000_000  # facts: a run on more takes minutes to reach the network
+OWN_THREADS = {"OMP_NUM_THREADS": None}
 ONLY_WHEN_ASKED = {"KGBRAIN_AFTER_CHANGES": str(10**9), "KGBRAIN_AFTER_MINUTES": str(10**6)}
 
 
@@ -63,7 +64,7 @@ def service(data: Path, model_path: Path) -> Figures:
         figures |= floors.product(len(model.embeddings.codes), _width(model))
 
         started = time.perf_counter()
-        with Service(*store, log=folder / "log", env=EVERY_CORE | ONLY_WHEN_ASKED) as served:
+        with Service(*store, log=folder / "log", env=OWN_THREADS | ONLY_WHEN_ASKED) as served:
             figures["start to ready, s"] = time.perf_counter() - started
             routes = Routes(served.url, stored, unstored)
             figures |= routes.asking()

@@ -1,11 +1,10 @@
 """Timings of requests and of commands, and the figures made from them."""
 
-import os
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from http.client import HTTPConnection
-from tempfile import TemporaryFile
 from typing import NamedTuple, TypeVar
 
 import orjson
@@ -17,6 +16,13 @@ Figures = dict[str, float]
 Item = TypeVar("Item")
 
 EVERY_CORE = {"OMP_NUM_THREADS": str(cores())}
+# Linux counts a parent's memory into its child's peak, so the parent must be a small one.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.check_call(sys.argv[1:])
+print("", time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 class Finished(NamedTuple):
@@ -27,15 +33,16 @@ class Finished(NamedTuple):
 
 def run(*arguments: object) -> Finished:
     """A kgbrain command, from the start of its process."""
-    command, started = [*KGBRAIN, *map(str, arguments)], time.perf_counter()
-    with TemporaryFile() as output:
-        process = subprocess.Popen(command, env=environment(EVERY_CORE), stdout=output)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        if process.returncode:
-            raise SystemExit(f"failed: {' '.join(command)}")
-        output.seek(0)
-        return Finished(seconds, usage.ru_maxrss / 1024, output.read())
+    command = [*KGBRAIN, *map(str, arguments)]
+    done = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, *command],
+        env=environment(EVERY_CORE),
+        stdout=subprocess.PIPE,
+    )
+    if done.returncode:
+        raise SystemExit(f"failed: {' '.join(command)}")
+    output, seconds, peak_kb = done.stdout.rsplit(b" ", 2)
+    return Finished(float(seconds), int(peak_kb) / 1024, output)
 
 
 def call(connection: HTTPConnection, path: str, body: object = None) -> float:

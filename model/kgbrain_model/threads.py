@@ -11,10 +11,19 @@ Result = TypeVar("Result")
 
 MOST_THREADS = 16
 
+_cores_left_free = 0
+
 
 def cores() -> int:
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(allowed or 1, MOST_THREADS)
+    return max(min((allowed or 1) - _cores_left_free, MOST_THREADS), 1)
+
+
+def leave_a_core_free() -> None:
+    """Call it before torch is imported, and before any work in threads."""
+    global _cores_left_free
+    _cores_left_free = 1
+    os.environ.setdefault("OMP_NUM_THREADS", str(cores()))
 
 
 def in_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -35,7 +35,8 @@ def wait_until(condition, seconds=60):
 def environment(extra=None) -> dict[str, str]:
     """This process's variables, without any kgbrain settings of the person who runs the tests."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("KGBRAIN_")}
-    return {**inherited, "OMP_NUM_THREADS": "1", **(extra or {})}
+    merged = {**inherited, "OMP_NUM_THREADS": "1", **(extra or {})}
+    return {key: value for key, value in merged.items() if value is not None}
 
 
 def run_kgbrain(*arguments, env=None, **settings) -> subprocess.CompletedProcess:

@@ -90,7 +90,7 @@ def retrain(
         if watch:
             log_level = WorkerSettings.load().log_level
             configure_logs(log_level)
-            run = RunOptions(given, cold, keep_models, log_level)
+            run = RunOptions(given, cold, keep_models, log_level, leaves_a_core=True)
             with open_store(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
                 job = Job(store, reopen, run, lambda progress: pulse.beat())
                 worker.watch(job, worker.Triggers(after_changes, 60 * after_minutes), pulse)

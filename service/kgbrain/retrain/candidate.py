@@ -21,6 +21,7 @@ from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
+from kgbrain_model.threads import leave_a_core_free
 from kgbrain_training.data import TrainingData
 from kgbrain_training.options import require_training
 from kgbrain_training.split import MIN_FACTS, judging_part
@@ -50,6 +51,8 @@ def work(order: Order, pipe: Connection) -> None:
     collect_rarely()
     if order.options.log_level:
         configure_logs(order.options.log_level)
+    if order.options.leaves_a_core:
+        leave_a_core_free()
     threading.Thread(target=_die_with_parent, daemon=True).start()
     try:
         report = make_candidate(order, pipe.send)

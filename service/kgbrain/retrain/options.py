@@ -16,6 +16,8 @@ class RunOptions:
     cold: bool = False
     keep_models: int = 5
     log_level: str | None = None  # of JSON lines; None: plain text, for a terminal
+    # However low its priority, a thread on every core would delay answers by a scheduler's tick.
+    leaves_a_core: bool = False
 
     def __post_init__(self) -> None:
         TrainOptions.given(**self.given)  # refuses a bad value before any work is done
