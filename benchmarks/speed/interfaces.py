@@ -1,5 +1,6 @@
 """Times every interface on one graph and its model, with a real Redis, beside the floors."""
 
+import gc
 import json
 import random
 import shutil
@@ -51,6 +52,7 @@ def service(data: Path, model_path: Path) -> Figures:
     ]
     chance.shuffle(stored)
     chance.shuffle(unstored)
+    gc.freeze()  # or collecting these lists would pass for the service's delay
     figures: Figures = {"entities": model.manifest.entities, "facts": len(stored)}
     with TemporaryDirectory() as name, RedisServer(Path(name, "redis")) as redis:
         folder = Path(name)
