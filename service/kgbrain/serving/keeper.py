@@ -3,11 +3,13 @@
 import logging
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from kgbrain.answering.brain import Brain, Snapshot
+from kgbrain.garbage import return_free_memory
 from kgbrain.knowledge import Change, Knowledge
 from kgbrain.retrain.registry import Registry
 from kgbrain.settings import AnswerSettings
@@ -54,10 +56,14 @@ class Keeper:
                 self._swap_to(active)
 
     def _watch(self) -> None:
+        tidied = None
         while not self._stopping.wait(POLL_SECONDS):
             try:
                 with suppress(StoreError):  # the replica reports outages
                     self.refresh_model()
+                if tidied is None or tidied() is not self.brain:
+                    tidied = weakref.ref(self.brain)
+                    return_free_memory()
             except Exception:
                 log.exception("could not refresh the model")
                 self._stopping.wait(RETRY_SECONDS)
