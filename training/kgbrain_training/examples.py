@@ -1,6 +1,6 @@
 """Questions for the fuser to learn from, featurised by the code that serves them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,13 +30,14 @@ class Examples(NamedTuple):
     def join(cls, parts: list["Examples"]) -> "Examples":
         """Empties `parts` as it goes, so that the features are never held twice."""
         end = sum(len(part.hidden) for part in parts)
-        joined = cls._make(np.empty((end, *one.shape[1:]), one.dtype) for one in parts[0])
+        joined = [np.empty((end, *one.shape[1:]), one.dtype) for one in parts[0]]
         while parts:
-            part = parts.pop()
+            part: tuple[NDArray[Any], ...] = parts.pop()
+            size = len(part[0])
             for column, values in zip(joined, part, strict=True):
-                column[end - len(values) : end] = values
-            end -= len(part.hidden)
-        return joined
+                column[end - size : end] = values
+            end -= size
+        return cls._make(joined)
 
     def for_evidence(self) -> "Examples":
         """Without what the evidence tower cannot learn from, which halves the memory."""
