@@ -11,7 +11,7 @@ import typer
 from kgbrain_model.arrays import Ints
 from kgbrain_model.facts import Question
 from kgbrain_model.folder import load_model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.readers import read_split
 
 # A rule's head holds along the path of its body, for this share of the paths. `~` turns a step.

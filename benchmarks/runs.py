@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgbrain_model.folder import MANIFEST, load_model, read_manifest
-from kgbrain_model.manifest import Manifest
-from kgbrain_model.predictor import Predictor
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.graph.vocabulary import both_ways
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.evaluation import filtered_ranks
 from kgbrain_training.local_structures import LocalStructures
 from kgbrain_training.metrics import summarise

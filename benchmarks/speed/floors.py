@@ -16,7 +16,7 @@ from fastapi import FastAPI
 
 from benchmarks.speed.timing import Figures, call, spread, timed
 from kgbrain_model.facts import Triple
-from kgbrain_model.runtime import open_session
+from kgbrain_model.inference.runtime import open_session
 from tests.service.processes import free_port, wait_until
 
 TRIES = 2000

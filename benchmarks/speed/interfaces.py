@@ -17,7 +17,7 @@ from benchmarks.speed.timing import Figures, run, timed
 from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.evaluation import evaluate
 from kgbrain_training.readers import read_split
 from tests.service.processes import RedisServer, Service

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from kgbrain_model.evidence.opinions import Embeddings
-from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
-from kgbrain_model.featuriser import NOT_RERANKED, Featuriser, list_opinions
-from kgbrain_model.graph import Graph
-from kgbrain_model.inheritance import count_siblings
-from kgbrain_model.ranking import order_by_odds
-from kgbrain_model.runtime import combine
+from kgbrain_model.features.embeddings import Embeddings
+from kgbrain_model.features.featuriser import NOT_RERANKED, Featuriser, list_embedding_features
+from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.inheritance import count_siblings
+from kgbrain_model.inference.ranking import order_by_odds
+from kgbrain_model.inference.runtime import combine
 
 
 def compile_kernels() -> None:
@@ -24,7 +24,7 @@ def compile_kernels() -> None:
     featuriser.gather(0, 0)
     lists, table = featuriser.shortlists(ids, ids), np.ones((2, 2), np.float32)
     embeddings = Embeddings.of(table, table)
-    list_opinions(graph.index, graph.index, embeddings, ids, ids, NOT_RERANKED, lists)
+    list_embedding_features(graph.index, graph.index, embeddings, ids, ids, NOT_RERANKED, lists)
     order_by_odds(lists.candidates, np.zeros(lists.candidates.shape), lists.withdrawn)
     combine(table, table)
     count_siblings(graph.index, 0, 0, 0, ids, ids.copy())

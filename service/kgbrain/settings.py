@@ -9,7 +9,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from kgbrain.store import Store, open_store
 from kgbrain_model.errors import InputError
-from kgbrain_model.inheritance import INSTANCE_RELATIONS
+from kgbrain_model.inference.inheritance import INSTANCE_RELATIONS
 
 
 def _split(names: Any) -> Any:

@@ -3,7 +3,7 @@ import pytest
 
 from kgbrain_model.facts import Question
 from kgbrain_model.folder import load_model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.evaluation import evaluate, filtered_ranks
 from kgbrain_training.metrics import calibration_error, ranks_among
 

@@ -11,10 +11,10 @@ from kgbrain.retrain.registry import Registry
 from kgbrain.store import open_store
 from kgbrain_model.errors import InputError
 from kgbrain_model.folder import RERANKER, WEIGHTS, load_model
+from kgbrain_model.inference.runtime import Scorer
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
-from kgbrain_model.runtime import Scorer
 from kgbrain_training.data import TrainingData
 from kgbrain_training.learner import Learner
 from kgbrain_training.models import encode_all

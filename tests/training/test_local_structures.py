@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_training import local_structures
 from kgbrain_training.local_structures import LocalStructures
 from tests.model.networks.literal import all_cycles, all_triangles, random_edges
@@ -16,7 +16,7 @@ MEASURE = """
 import sys, time
 from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
-from kgbrain_model.vocabulary import Vocabulary, both_ways
+from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
 from kgbrain_training.local_structures import LocalStructures
 from kgbrain_training.readers import read_training_data
 

@@ -8,7 +8,7 @@ import pytest
 from kgbrain_model.errors import InputError, TrainingError
 from kgbrain_model.facts import Question
 from kgbrain_model.folder import FUSER, SCORER, WEIGHTS, load_model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training import recipe
 from kgbrain_training.data import TrainingData
 from kgbrain_training.evaluation import filtered_ranks

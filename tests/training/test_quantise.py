@@ -2,10 +2,10 @@ import numpy as np
 import torch
 
 from kgbrain_model.folder import SCORER
+from kgbrain_model.inference.runtime import Scorer
 from kgbrain_model.networks.architecture import Architecture
-from kgbrain_model.networks.bilinear import Bilinear
+from kgbrain_model.networks.complex import Bilinear
 from kgbrain_model.networks.decoders import DECODERS
-from kgbrain_model.runtime import Scorer
 from kgbrain_training.export import export_network
 
 

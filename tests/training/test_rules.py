@@ -3,11 +3,11 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from kgbrain_model.evidence.paths import MOST_EXTENDED, MOST_PER_TYPE
-from kgbrain_model.evidence.workspace import MOST_LINKS
-from kgbrain_model.featuriser import Featuriser
-from kgbrain_model.graph import Graph
-from kgbrain_model.vocabulary import Vocabulary, both_ways
+from kgbrain_model.features.featuriser import Featuriser
+from kgbrain_model.features.paths import MOST_EXTENDED, MOST_PER_TYPE
+from kgbrain_model.features.workspace import MOST_LINKS
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
 from kgbrain_training.counting import count_statistics
 from kgbrain_training.mining import mine_rules
 from tests.graphs import homes

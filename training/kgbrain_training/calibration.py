@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbrain_model.evidence import columns as c
+from kgbrain_model.features import columns as c
 from kgbrain_model.networks.fuser import Calibrator
 from kgbrain_training.descent import descend
 

@@ -7,11 +7,11 @@ import torch
 from torch.nn import functional
 
 from kgbrain_model.arrays import Flags, Floats, Ints
-from kgbrain_model.checker import INPUTS, Checker
-from kgbrain_model.featuriser import Featuriser
-from kgbrain_model.graph import Graph
-from kgbrain_model.predictor import statement_inputs
-from kgbrain_model.runtime import Fuser
+from kgbrain_model.features.featuriser import Featuriser
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.checker import INPUTS, Checker
+from kgbrain_model.inference.predictor import statement_inputs
+from kgbrain_model.inference.runtime import Fuser
 from kgbrain_model.threads import in_threads
 from kgbrain_training.examples import Source
 from kgbrain_training.problem import Problem

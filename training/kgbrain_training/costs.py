@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 
-from kgbrain_model.evidence.shortlist import SHORTLIST
+from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.learner import Learner
 from kgbrain_training.models import encode

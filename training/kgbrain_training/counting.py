@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 
 from kgbrain_model.arrays import Ints
-from kgbrain_model.evidence.paths import follow_paths
-from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
-from kgbrain_model.evidence.workspace import Workspace, begin
-from kgbrain_model.graph import Graph
+from kgbrain_model.features.paths import follow_paths
+from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.features.workspace import Workspace, begin
+from kgbrain_model.graph.index import Graph
 from kgbrain_model.threads import cores, in_threads
 from kgbrain_training.mining import fair_shares
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from kgbrain_model.arrays import Doubles, Flags, Ints
 from kgbrain_model.facts import CONFIDENT, Question, Triple
-from kgbrain_model.graph import Graph
-from kgbrain_model.predictor import Predictor
-from kgbrain_model.ranking import probability_of
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.predictor import Predictor
+from kgbrain_model.inference.ranking import probability_of
 from kgbrain_training.metrics import Scores, calibration_error, ranks_among, summarise
 from kgbrain_training.questions import Questions
 

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgbrain_model.arrays import Flags, Ints
-from kgbrain_model.evidence.columns import EVIDENCE, FEATURES
-from kgbrain_model.evidence.shortlist import SHORTLIST
-from kgbrain_model.evidence.statistics import Statistics
-from kgbrain_model.featuriser import Featuriser, Trained
-from kgbrain_model.graph import Graph
+from kgbrain_model.features.columns import EVIDENCE, FEATURES
+from kgbrain_model.features.featuriser import Featuriser, Trained
+from kgbrain_model.features.shortlist import SHORTLIST
+from kgbrain_model.features.statistics import Statistics
+from kgbrain_model.graph.index import Graph
 from kgbrain_model.threads import in_threads
 from kgbrain_training.questions import Questions
 

@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from kgbrain_model.errors import TrainingError
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
-from kgbrain_model.networks.bilinear import Bilinear
+from kgbrain_model.inference.runtime import open_session
+from kgbrain_model.networks.complex import Bilinear
 from kgbrain_model.networks.decoders.base import Decoder, QueryDecoder
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_model.runtime import open_session
 from kgbrain_training.quantise import quantise
 
 OPSET = 20

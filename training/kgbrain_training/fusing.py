@@ -7,9 +7,9 @@ import numpy as np
 import torch
 
 from kgbrain_model.arrays import Ints
-from kgbrain_model.graph import Graph
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_model.vocabulary import both_ways
 from kgbrain_training import calibration, ranking_fit
 from kgbrain_training.calibration import Judged
 from kgbrain_training.clock import Clock

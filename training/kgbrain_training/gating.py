@@ -9,8 +9,8 @@ from torch import Tensor
 
 from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.facts import CONFIDENT
+from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_model.vocabulary import both_ways
 from kgbrain_training import calibration
 from kgbrain_training.calibration import Judged
 from kgbrain_training.examples import Examples, Fold, Source

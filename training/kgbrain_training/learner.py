@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.models import Models, encode_all
 from kgbrain_training.objective import SampledSoftmax

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Ints, as_id, kernel
-from kgbrain_model.evidence.statistics import Rules
-from kgbrain_model.evidence.workspace import MOST_RULES, find_slot
-from kgbrain_model.graph import NEIGHBOUR, Graph, Index, span, thinned
+from kgbrain_model.features.statistics import Rules
+from kgbrain_model.features.workspace import MOST_RULES, find_slot
+from kgbrain_model.graph.index import NEIGHBOUR, Graph, Index, span, thinned
 from kgbrain_model.threads import in_threads
 
 WALKS_PER_LEVEL = 1024

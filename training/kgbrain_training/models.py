@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from kgbrain_model.networks.bilinear import Bilinear
+from kgbrain_model.networks.complex import Bilinear
 from kgbrain_model.networks.network import Network
 from kgbrain_training.recipe import GraphSize, Recipe
 from kgbrain_training.sampling import StructureSampler, compact

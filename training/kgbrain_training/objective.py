@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgbrain_model.networks.architecture import MASKED
-from kgbrain_model.networks.bilinear import conjugate, cubed_moduli, rotate
+from kgbrain_model.networks.complex import conjugate, cubed_moduli, rotate
 from kgbrain_model.networks.network import look_up
 from kgbrain_training.models import Models, encode
 from kgbrain_training.recipe import Recipe

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import torch
 
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_training.descent import shuffled
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.models import Models

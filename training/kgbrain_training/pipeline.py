@@ -12,12 +12,12 @@ import torch
 
 from kgbrain_model import folder
 from kgbrain_model.errors import InputError
-from kgbrain_model.evidence.opinions import Embeddings
 from kgbrain_model.facts import Label
-from kgbrain_model.featuriser import Trained
-from kgbrain_model.graph import Graph
-from kgbrain_model.manifest import FuserFit, Manifest
-from kgbrain_model.runtime import Fuser, Scorer
+from kgbrain_model.features.embeddings import Embeddings
+from kgbrain_model.features.featuriser import Trained
+from kgbrain_model.folder.manifest import FuserFit, Manifest
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.runtime import Fuser, Scorer
 from kgbrain_training import warm_start as warm
 from kgbrain_training.checker_fit import fit_checker
 from kgbrain_training.checkpoint import Checkpoint

@@ -9,8 +9,8 @@ from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.errors import TrainingError
 from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model, Record, hashes_of
-from kgbrain_model.graph import Graph
-from kgbrain_model.vocabulary import Vocabulary
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_training.data import TrainingData
 from kgbrain_training.recipe import GraphSize
 from kgbrain_training.split import MIN_FACTS, is_validation, parted, validation_part

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgbrain_model.arrays import Ints
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 
 
 @dataclass(frozen=True)

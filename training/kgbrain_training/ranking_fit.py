@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kgbrain_model.evidence import columns as c
+from kgbrain_model.features import columns as c
 from kgbrain_model.networks.architecture import MASKED
 from kgbrain_model.networks.fuser import Fuser, mask_of
 from kgbrain_training.descent import descend

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from kgbrain_model.evidence.statistics import DOUBT, Rules
 from kgbrain_model.facts import Label
-from kgbrain_model.manifest import Manifest
-from kgbrain_model.vocabulary import Vocabulary
+from kgbrain_model.features.statistics import DOUBT, Rules
+from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_training.charts import line_chart
 from kgbrain_training.held_out import HeldOut
 from kgbrain_training.metrics import reliability

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from kgbrain_model.arrays import Ints
-from kgbrain_model.evidence.shortlist import SHORTLIST
-from kgbrain_model.graph import Graph
-from kgbrain_model.networks.bilinear import Bilinear
+from kgbrain_model.features.shortlist import SHORTLIST
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.networks.complex import Bilinear
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.learner import Learner
 from kgbrain_training.metrics import ranks_among

@@ -5,8 +5,8 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from kgbrain_model.folder import WEIGHTS, Model
+from kgbrain_model.graph.vocabulary import Names
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_model.vocabulary import Names
 from kgbrain_training.learner import Learner
 from kgbrain_training.problem import Problem
 from kgbrain_training.schedule import Schedule

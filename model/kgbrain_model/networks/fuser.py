@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kgbrain_model.evidence import columns as c
+from kgbrain_model.features import columns as c
 from kgbrain_model.networks.architecture import MASKED
 
 WIDTH = 96

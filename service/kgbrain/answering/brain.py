@@ -9,7 +9,7 @@ from kgbrain.knowledge import Change, Knowledge
 from kgbrain.settings import AnswerSettings
 from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 
 NAMES_AT_ONCE = 5000  # sorting holds the GIL, and another brain may be answering meanwhile
 SPARE_NAMES = 10_000

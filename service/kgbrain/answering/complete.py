@@ -9,7 +9,7 @@ from kgbrain.answering.resolve import resolve_entity, resolve_relation
 from kgbrain.api.queries import Query
 from kgbrain.api.schemas import Answer, Completion
 from kgbrain_model.facts import CONFIDENT, Question
-from kgbrain_model.ranking import Ranking
+from kgbrain_model.inference.ranking import Ranking
 
 
 class ResolvedQuery(NamedTuple):

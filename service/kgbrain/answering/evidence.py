@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from kgbrain.answering.brain import Brain
 from kgbrain.api.schemas import Evidence
 from kgbrain_model.facts import Question, Statement
-from kgbrain_model.reasons import describe
+from kgbrain_model.inference.reasons import describe
 
 
 def stored_evidence(brain: Brain, statement: Statement) -> Evidence:

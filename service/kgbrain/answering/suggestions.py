@@ -12,7 +12,7 @@ from kgbrain.answering.evidence import inferred_evidence
 from kgbrain.answering.peers import USUAL, roles_of, roles_of_peers
 from kgbrain.api.schemas import Suggestion
 from kgbrain_model.facts import Question, Triple
-from kgbrain_model.ranking import Guess
+from kgbrain_model.inference.ranking import Guess
 
 LEADS = 2000  # questions remembered
 QUESTIONS_A_VISIT = 4  # so that a short survey sees many entities

@@ -23,7 +23,7 @@ def evaluate(
     """Rank the test facts, given the training facts as the graph."""
     from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
-    from kgbrain_model.predictor import Predictor
+    from kgbrain_model.inference.predictor import Predictor
     from kgbrain_training import evaluation
     from kgbrain_training.readers import read_split, read_training_data
 

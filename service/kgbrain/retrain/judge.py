@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kgbrain.settings import AnswerSettings
 from kgbrain_model.facts import Question, Triple, fact_hash
 from kgbrain_model.folder import Model
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.evaluation import filtered_ranks
 
 MIN_JUDGED = 30

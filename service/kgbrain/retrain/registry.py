@@ -16,7 +16,7 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.rules import Write
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
-from kgbrain_model.manifest import Manifest
+from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.names import excerpt
 
 

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import torch
 
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 
 ENTITIES, RELATIONS = 9, 6  # directed; the last entity has no facts
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 
 from kgbrain_model.arrays import Floats, as_id, inner_kernel, kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence import workspace as w
-from kgbrain_model.evidence.statistics import DOUBT, Rules
-from kgbrain_model.evidence.workspace import MOST_WALKS, Workspace, arrive, row_for, take_arrivals
-from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
+from kgbrain_model.features import columns as c
+from kgbrain_model.features import workspace as w
+from kgbrain_model.features.statistics import DOUBT, Rules
+from kgbrain_model.features.workspace import MOST_WALKS, Workspace, arrive, row_for, take_arrivals
+from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
 MOST_EXTENDED = 64  # walks of one type that are continued
 MOST_PER_TYPE = 384

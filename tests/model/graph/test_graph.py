@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgbrain_model.graph import MASK_WORDS, Graph
+from kgbrain_model.graph.index import MASK_WORDS, Graph
 
 RELATIONS = (0, 2, 64 * MASK_WORDS)  # the last shares a bit of the mask with the first
 facts = st.lists(

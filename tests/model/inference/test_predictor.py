@@ -3,11 +3,11 @@ import random
 import numpy as np
 import pytest
 
-from kgbrain_model.evidence.shortlist import SHORTLIST
 from kgbrain_model.facts import CONFIDENT, Question
+from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.folder import load_model
-from kgbrain_model.predictor import Predictor
-from kgbrain_model.reasons import describe
+from kgbrain_model.inference.predictor import Predictor
+from kgbrain_model.inference.reasons import describe
 
 
 @pytest.fixture(scope="module")

@@ -6,9 +6,9 @@ It stands in for the long and rare path types that are not counted one by one.
 import numpy as np
 
 from kgbrain_model.arrays import as_id, kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence.workspace import Workspace, arrive, row_for, take_arrivals
-from kgbrain_model.graph import NEIGHBOUR, Index, span
+from kgbrain_model.features import columns as c
+from kgbrain_model.features.workspace import Workspace, arrive, row_for, take_arrivals
+from kgbrain_model.graph.index import NEIGHBOUR, Index, span
 
 MOST_STEPS = 6
 MOST_PUSHES = 6000

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Ints, kernel
-from kgbrain_model.graph import NEIGHBOUR, Graph, Index, holds, span, thinned
+from kgbrain_model.graph.index import NEIGHBOUR, Graph, Index, holds, span, thinned
 
 INSTANCE_RELATIONS = ("instance_of", "rdf:type", "http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence import workspace as w
-from kgbrain_model.evidence.statistics import Rules
-from kgbrain_model.evidence.workspace import Workspace
 from kgbrain_model.facts import Triple
-from kgbrain_model.graph import NEIGHBOUR
-from kgbrain_model.vocabulary import Vocabulary
+from kgbrain_model.features import columns as c
+from kgbrain_model.features import workspace as w
+from kgbrain_model.features.statistics import Rules
+from kgbrain_model.features.workspace import Workspace
+from kgbrain_model.graph.index import NEIGHBOUR
+from kgbrain_model.graph.vocabulary import Vocabulary
 
 WORTH_SAYING = 0.02
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from kgbrain_model.arrays import Doubles, Flags, Floats, Ints, kernel
 from kgbrain_model.facts import CONFIDENT
-from kgbrain_model.graph import Graph
-from kgbrain_model.vocabulary import Names
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Names
 
 TAIL_GAP = 0.01
 # The most that a fact can be believed once the graph has lost it and the network has not.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Codes, Floats, Ints, kernel, vector_kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
+from kgbrain_model.features import columns as c
+from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 12
 MOST_PEERS = 4
@@ -84,7 +84,7 @@ def _mean_score(keys: Ints, embeddings: Embeddings, query: Floats, taken: int) -
 
 
 @kernel
-def add_opinions(
+def add_embedding_features(
     index: Index,
     embeddings: Embeddings,
     subject: int,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
-from kgbrain_model.evidence.columns import FEATURES, TRAINED
+from kgbrain_model.features.columns import FEATURES, TRAINED
 
 INPUTS = 2 * (FEATURES + 1)
 

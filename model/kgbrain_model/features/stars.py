@@ -3,10 +3,10 @@
 import math
 
 from kgbrain_model.arrays import as_id, kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence import workspace as w
-from kgbrain_model.evidence.workspace import Workspace, arrive, row_for, take_arrivals
-from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
+from kgbrain_model.features import columns as c
+from kgbrain_model.features import workspace as w
+from kgbrain_model.features.workspace import Workspace, arrive, row_for, take_arrivals
+from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
 MOST_EDGES = 48
 MOST_PEERS = 1024  # over all edges

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from kgbrain_model.arrays import Floats, Ints, as_id, inner_kernel, kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence.statistics import Signatures
-from kgbrain_model.evidence.workspace import Workspace
-from kgbrain_model.graph import Index, has_edge, span
+from kgbrain_model.features import columns as c
+from kgbrain_model.features.statistics import Signatures
+from kgbrain_model.features.workspace import Workspace
+from kgbrain_model.graph.index import Index, has_edge, span
 
 SHORTLIST = 80
 # How many the base scores choose. The evidence chooses the rest, as far as it reaches.

@@ -7,7 +7,7 @@ import pytest
 from kgbrain_model import folder
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.facts import Question
-from kgbrain_model.predictor import Predictor
+from kgbrain_model.inference.predictor import Predictor
 from tests.graphs import homes
 
 
@@ -17,7 +17,7 @@ def path(household_model, tmp_path):
 
 
 def test_a_folder_of_format_1_still_opens_whole_and_answers():
-    model = folder.load_model(Path(__file__).parent / "format-1")
+    model = folder.load_model(Path(__file__).parents[1] / "format-1")
     facts = homes(objects=30)
     assert model.facts() == facts
     assert model.denied() == [("thing0", "made_of", "air")]

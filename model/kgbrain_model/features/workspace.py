@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Flags, Floats, Ints, Places, Rows, as_id, inner_kernel, kernel
-from kgbrain_model.evidence.columns import REACHED
-from kgbrain_model.graph import NEIGHBOUR, Index, has_edge, thinned
+from kgbrain_model.features.columns import REACHED
+from kgbrain_model.graph.index import NEIGHBOUR, Index, has_edge, thinned
 
 MOST_REACHED = 12_288
 MOST_LINKS = 4096  # of the subject's edges

@@ -17,13 +17,13 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save
 
 from kgbrain_model.arrays import Flags, Hashes, Ints
-from kgbrain_model.checker import Checker
 from kgbrain_model.errors import InputError, ModelFolderError
-from kgbrain_model.evidence.opinions import Embeddings
-from kgbrain_model.evidence.statistics import Rules, Signatures, Statistics
 from kgbrain_model.facts import Label, Statement, Triple, fact_hash
-from kgbrain_model.manifest import FORMAT, Manifest
-from kgbrain_model.vocabulary import Names, Vocabulary
+from kgbrain_model.features.embeddings import Embeddings
+from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.folder.manifest import FORMAT, Manifest
+from kgbrain_model.graph.vocabulary import Names, Vocabulary
+from kgbrain_model.inference.checker import Checker
 
 MANIFEST = "manifest.json"
 VOCABULARY = "vocabulary.json"

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from kgbrain_model.evidence.shortlist import BY_NETWORK, SHORTLIST, choose
-from kgbrain_model.evidence.statistics import Signatures
-from kgbrain_model.evidence.workspace import Workspace, begin
-from kgbrain_model.graph import Graph
+from kgbrain_model.features.shortlist import BY_NETWORK, SHORTLIST, choose
+from kgbrain_model.features.statistics import Signatures
+from kgbrain_model.features.workspace import Workspace, begin
+from kgbrain_model.graph.index import Graph
 
 ENTITIES = 3000
 

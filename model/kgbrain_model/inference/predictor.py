@@ -6,12 +6,13 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
-from kgbrain_model.checker import checker_inputs
 from kgbrain_model.facts import Question, Triple
-from kgbrain_model.featuriser import Featuriser, Trained
+from kgbrain_model.features.featuriser import Featuriser, Trained
 from kgbrain_model.folder import Model
-from kgbrain_model.graph import Graph
-from kgbrain_model.inheritance import (
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Names, Vocabulary, both_ways
+from kgbrain_model.inference.checker import checker_inputs
+from kgbrain_model.inference.inheritance import (
     INSTANCE_RELATIONS,
     PRIOR,
     Inherited,
@@ -19,11 +20,10 @@ from kgbrain_model.inheritance import (
     count_siblings,
     inherited_answers,
 )
-from kgbrain_model.ranking import WITHDRAWN_CAP, Ranking, order_by_odds, probability_of
-from kgbrain_model.reasons import Reason, gathered_reasons
-from kgbrain_model.runtime import Fuser, Scorer
+from kgbrain_model.inference.ranking import WITHDRAWN_CAP, Ranking, order_by_odds, probability_of
+from kgbrain_model.inference.reasons import Reason, gathered_reasons
+from kgbrain_model.inference.runtime import Fuser, Scorer
 from kgbrain_model.threads import cores, in_threads
-from kgbrain_model.vocabulary import Names, Vocabulary, both_ways
 
 CLASS_GUESSES = 10
 FEWEST_A_THREAD = 4  # questions

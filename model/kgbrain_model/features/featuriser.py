@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Flags, Floats, Ints, kernel
-from kgbrain_model.evidence.candidates import describe_candidates
-from kgbrain_model.evidence.columns import FEATURES
-from kgbrain_model.evidence.nearness import spread_nearness
-from kgbrain_model.evidence.opinions import Embeddings, add_opinions
-from kgbrain_model.evidence.paths import follow_paths
-from kgbrain_model.evidence.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
-from kgbrain_model.evidence.stars import follow_stars
-from kgbrain_model.evidence.statistics import Rules, Statistics
-from kgbrain_model.evidence.workspace import Workspace, begin
-from kgbrain_model.graph import Graph, Index, holds, span
-from kgbrain_model.runtime import Scorer
+from kgbrain_model.features.candidates import describe_candidates
+from kgbrain_model.features.columns import FEATURES
+from kgbrain_model.features.embeddings import Embeddings, add_embedding_features
+from kgbrain_model.features.nearness import spread_nearness
+from kgbrain_model.features.paths import follow_paths
+from kgbrain_model.features.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
+from kgbrain_model.features.stars import follow_stars
+from kgbrain_model.features.statistics import Rules, Statistics
+from kgbrain_model.features.workspace import Workspace, begin
+from kgbrain_model.graph.index import Graph, Index, holds, span
+from kgbrain_model.inference.runtime import Scorer
 
 MOST_CACHED_PRIORS = 4_000_000  # numbers
 
@@ -75,7 +75,7 @@ def _list_evidence(
 
 
 @kernel
-def list_opinions(
+def list_embedding_features(
     index: Index,
     memory: Index,
     embeddings: Embeddings,
@@ -101,7 +101,9 @@ def list_opinions(
                     network[place] = (
                         reranked[at, place] if len(reranked) else lists.base[at, entity]
                     )
-        add_opinions(index, embeddings, subject, relation, row, network, lists.features[at])
+        add_embedding_features(
+            index, embeddings, subject, relation, row, network, lists.features[at]
+        )
 
 
 _NOBODY, NOT_RERANKED = np.empty(0, np.int64), np.empty((0, SHORTLIST), np.float32)
@@ -147,7 +149,7 @@ class Featuriser:
                 last = self.embedded - 1
                 known = subjects.clip(0, last), relations, lists.candidates.clip(0, last)
                 reranked = scorer.rerank(*known)
-            list_opinions(index, memory.index, embeddings, *asked, reranked, lists)
+            list_embedding_features(index, memory.index, embeddings, *asked, reranked, lists)
         return lists
 
     def _workspace(self) -> Workspace:

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from kgbrain_model.arrays import Floats, Ints, inner_kernel, kernel
-from kgbrain_model.evidence import columns as c
-from kgbrain_model.evidence.statistics import Signatures
-from kgbrain_model.evidence.workspace import EDGE_SLOTS, Workspace, find_slot
-from kgbrain_model.graph import NEIGHBOUR, Index, span, thinned
+from kgbrain_model.features import columns as c
+from kgbrain_model.features.statistics import Signatures
+from kgbrain_model.features.workspace import EDGE_SLOTS, Workspace, find_slot
+from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
 MOST_KNOWN = 32
 MOST_CANDIDATE_EDGES = 64

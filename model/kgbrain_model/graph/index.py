@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Ints, as_id, inner_kernel, kernel
-from kgbrain_model.vocabulary import both_ways
+from kgbrain_model.graph.vocabulary import both_ways
 
 NEIGHBOUR = (1 << 32) - 1
 MASK_WORDS = 4

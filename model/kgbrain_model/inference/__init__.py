@@ -1,0 +1,1 @@
+"""From a model and a graph to ranked answers with reasons."""
