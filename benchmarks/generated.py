@@ -12,7 +12,7 @@ from kgbrain_model.arrays import Ints
 from kgbrain_model.facts import Question
 from kgbrain_model.folder import load_model
 from kgbrain_model.inference.predictor import Predictor
-from kgbrain_training.readers import read_split
+from kgbrain_training.data.folder import read_split
 
 # A rule's head holds along the path of its body, for this share of the paths. `~` turns a step.
 RULES = {"inverse": ("~a",), "triangle": ("b", "c"), "chain": ("d", "e", "f")}

@@ -18,13 +18,13 @@ from benchmarks.runs import Bench, Run
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.encoders import ENCODERS
+from kgbrain_training.data.folder import read_training_data
 from kgbrain_training.devices import choose_device
 from kgbrain_training.learner import Learner
 from kgbrain_training.models import encode
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.papers import PAPERS
 from kgbrain_training.problem import Problem, pose
-from kgbrain_training.readers import read_training_data
 from kgbrain_training.recipe import recipe_for
 from kgbrain_training.schedule import Schedule
 from kgbrain_training.validation import Validator

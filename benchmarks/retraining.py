@@ -11,8 +11,8 @@ from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
 from kgbrain_model.inference.predictor import Predictor
+from kgbrain_training.data.folder import read_split
 from kgbrain_training.evaluation import filtered_ranks
-from kgbrain_training.readers import read_split
 from tests.service.processes import run_kgbrain
 
 

@@ -18,11 +18,11 @@ from kgbrain_model.folder import MANIFEST, load_model, read_manifest
 from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.inference.predictor import Predictor
+from kgbrain_training.data.folder import read_split, read_training_data
 from kgbrain_training.evaluation import filtered_ranks
 from kgbrain_training.local_structures import LocalStructures
 from kgbrain_training.metrics import summarise
 from kgbrain_training.options import TrainOptions
-from kgbrain_training.readers import read_split, read_training_data
 
 # How many structures surround a question's subject: stars' edges, 2-cycles and triangles.
 STRUCTURES = {"under 10": (0, 9), "10 to 50": (10, 50), "over 50": (51, math.inf)}

@@ -5,8 +5,8 @@ import pytest
 from filelock import FileLock
 
 from kgbrain.demo import DEMO_DATA
+from kgbrain_training.data.folder import read_training_data
 from kgbrain_training.options import TrainOptions
-from kgbrain_training.readers import read_training_data
 
 # Tests run side by side, so each keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -18,7 +18,7 @@ from pykeen.training import LCWATrainingLoop, TrainingCallback
 from pykeen.triples import TriplesFactory
 
 from benchmarks.speed.timing import Figures, spread, timed
-from kgbrain_training.readers import read_split
+from kgbrain_training.data.folder import read_split
 
 COMPLEX_WIDTH = 100
 BATCH, RATE, SCALE = 1000, 0.1, 1e-3

@@ -23,8 +23,8 @@ from kgbrain.store.reset import reset
 from kgbrain.store.rules import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
-from kgbrain_training.readers import FileContents, read_file
-from kgbrain_training.writers import write_facts
+from kgbrain_model.formats import FileContents, read_file
+from kgbrain_model.formats.writers import write_facts
 
 logger = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from kgbrain_training.readers import read_file
+from kgbrain_model.formats import read_file
 from tests.service.pages import ROOT
 from tests.service.processes import environment
 

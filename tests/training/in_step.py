@@ -2,7 +2,7 @@
 
 import torch
 
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.learner import Learner
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.problem import pose

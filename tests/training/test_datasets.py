@@ -10,10 +10,10 @@ import pytest
 from typer.testing import CliRunner
 
 from kgbrain.cli import app
+from kgbrain_training.data.folder import read_split, read_training_data
 from kgbrain_training.datasets import upstream
 from kgbrain_training.datasets.catalogue import DATASETS
 from kgbrain_training.datasets.download import DownloadError, checksum, download
-from kgbrain_training.readers import read_split, read_training_data
 
 SPLITS = {
     "train": [("mug.o", "in", "living_room.r"), ("cup.o", "in", "living_room.r")],

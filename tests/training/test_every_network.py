@@ -15,7 +15,7 @@ from kgbrain_model.inference.runtime import Scorer
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.learner import Learner
 from kgbrain_training.models import encode_all
 from kgbrain_training.options import TrainOptions

@@ -18,7 +18,7 @@ from pathlib import Path
 from resource import RUSAGE_SELF, getrusage
 from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
 from kgbrain_training.local_structures import LocalStructures
-from kgbrain_training.readers import read_training_data
+from kgbrain_training.data.folder import read_training_data
 
 facts = read_training_data(Path(sys.argv[1])).facts
 names = Vocabulary.of(facts)

@@ -10,7 +10,7 @@ from kgbrain_model.facts import Question
 from kgbrain_model.folder import FUSER, SCORER, WEIGHTS, load_model
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training import recipe
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.evaluation import filtered_ranks
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train

@@ -1,7 +1,7 @@
 from benchmarks import generated
+from kgbrain_training.data.folder import read_training_data
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
-from kgbrain_training.readers import read_training_data
 
 
 def test_rules_planted_among_noise_answer_and_explain_held_out_facts(tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from kgbrain_model.folder import SCORER, WEIGHTS
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_training import models, papers
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.learner import Learner
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train

@@ -2,7 +2,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 
 from kgbrain_model.facts import Label
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
 from kgbrain_training.report import REPORT

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kgbrain_model.folder import load_model
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
 from kgbrain_training.recipe import PRESETS

@@ -23,7 +23,7 @@ from kgbrain_training.checker_fit import fit_checker
 from kgbrain_training.checkpoint import Checkpoint
 from kgbrain_training.clock import Clock
 from kgbrain_training.costs import Costs, stage_paces
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.devices import choose_device, device_name
 from kgbrain_training.examples import Source
 from kgbrain_training.export import export_fuser, export_network

@@ -11,7 +11,7 @@ from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model, Record, hashes_of
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import Vocabulary
-from kgbrain_training.data import TrainingData
+from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.recipe import GraphSize
 from kgbrain_training.split import MIN_FACTS, is_validation, parted, validation_part
 

@@ -31,8 +31,8 @@ def train(
 ) -> None:
     """Train a model on files."""
     started = time.monotonic()
+    from kgbrain_training.data.folder import read_training_data
     from kgbrain_training.options import TrainOptions, require_training
-    from kgbrain_training.readers import read_training_data
 
     chosen = TrainOptions.given(
         encoder=encoder,

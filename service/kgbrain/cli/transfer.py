@@ -28,7 +28,7 @@ def import_(
 
     from kgbrain.store.replica import Replica
     from kgbrain.store.rules import Write
-    from kgbrain_training.readers import read_file
+    from kgbrain_model.formats import read_file
 
     contents = read_file(file)
     with opened(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
@@ -69,7 +69,7 @@ def export(
 
     from kgbrain.files import output
     from kgbrain.store.replica import Replica
-    from kgbrain_training.writers import format_of, write_facts
+    from kgbrain_model.formats.writers import format_of, write_facts
 
     if inferred is not None and not 0 < inferred <= 1:
         raise InputError("--inferred is a probability: above 0, and at most 1")

@@ -23,7 +23,8 @@ from kgbrain.retrain.status import request_retrain, retrain_status
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
-from kgbrain_training.readers import read_file, read_split
+from kgbrain_model.formats import read_file
+from kgbrain_training.data.folder import read_split
 from kgbrain_training.split import judging_part
 from tests.service.pages import run_block, shell_blocks
 from tests.service.processes import (

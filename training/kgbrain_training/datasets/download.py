@@ -11,9 +11,9 @@ import httpx
 
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.facts import Triple
+from kgbrain_training.data.folder import read_split
 from kgbrain_training.datasets.catalogue import Dataset
 from kgbrain_training.datasets.upstream import MAX_FILE_BYTES
-from kgbrain_training.readers import read_split
 
 GITHUB = "https://raw.githubusercontent.com"
 

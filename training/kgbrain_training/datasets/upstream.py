@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from kgbrain_model.facts import Triple
-from kgbrain_training.readers import read_bytes
+from kgbrain_model.formats import read_bytes
 
 Fetch = Callable[[str], bytes]  # from "owner/repository/revision/path"
 SplitSource = Callable[[Fetch, str], list[Triple]]  # given a split's name

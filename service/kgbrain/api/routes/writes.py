@@ -13,7 +13,7 @@ from kgbrain.api.schemas import Written
 from kgbrain.store.rules import Receipt
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_training.readers import read_bytes
+from kgbrain_model.formats import read_bytes
 
 MAX_KEY_LENGTH = 255
 UNPACKED = 2  # a gzip file may unpack to this many times the limit on uploads

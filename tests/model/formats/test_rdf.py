@@ -2,7 +2,7 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_training.readers import read_bytes, read_file
+from kgbrain_model.formats import read_bytes, read_file
 
 EX = "http://example.org/"
 PREFIXES = f"@prefix : <{EX}> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .\n"

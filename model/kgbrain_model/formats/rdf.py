@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 from kgbrain_model.errors import InputError
-from kgbrain_training.readers.contents import FileContents
+from kgbrain_model.formats.contents import FileContents
 
 _BASE_BYTES, _BYTES_PER_BYTE = 256 << 20, 50
 _BASE_SECONDS, _BYTES_PER_SECOND = 5, 200_000
@@ -34,7 +34,7 @@ def read_rdf(text: str, filename: str, syntax: str) -> FileContents:
 
 
 def _parse_stdin() -> None:
-    from kgbrain_training.readers.rdf_graph import parse_rdf
+    from kgbrain_model.formats.rdf_graph import parse_rdf
 
     text, filename, syntax = pickle.load(sys.stdin.buffer)
     _cap_resources(len(text))

@@ -11,7 +11,7 @@ import orjson
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_training.export_format import VERSION, VERSION_FIELD, guard_cell
+from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD, guard_cell
 
 Format = Literal["jsonl", "csv", "tsv"]
 FORMATS: tuple[Format, ...] = get_args(Format)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_training.readers import FileContents, read_bytes
-from kgbrain_training.writers import FORMATS, format_of, write_facts
+from kgbrain_model.formats import FileContents, read_bytes
+from kgbrain_model.formats.writers import FORMATS, format_of, write_facts
 
 
 def texts(awkward):

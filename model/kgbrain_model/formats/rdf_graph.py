@@ -8,8 +8,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement
+from kgbrain_model.formats.contents import Collector, FileContents, LineError
 from kgbrain_model.names import clean_text
-from kgbrain_training.readers.contents import Collector, FileContents, LineError
 
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _SKOS = "http://www.w3.org/2004/02/skos/core#"

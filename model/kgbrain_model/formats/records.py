@@ -8,9 +8,9 @@ from datetime import datetime
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement
+from kgbrain_model.formats.contents import Collector
+from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD
 from kgbrain_model.names import clean_text, excerpt
-from kgbrain_training.export_format import VERSION, VERSION_FIELD
-from kgbrain_training.readers.contents import Collector
 
 Record = Mapping[str, object]
 

@@ -6,7 +6,7 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_training.readers import read_bytes, read_file
+from kgbrain_model.formats import read_bytes, read_file
 
 FACTS = [("mug", "made_of", "ceramic"), ("café", "found_in", "厨房")]
 AWKWARD = ["NA", "nan", "null", "0", "007", "7", "10280", '"Beijing"', "a,b", "#1", "=1", "'s"]

@@ -7,11 +7,11 @@ import zlib
 from pathlib import Path, PurePath
 
 from kgbrain_model.errors import InputError
-from kgbrain_training.readers.contents import FileContents, LineError
-from kgbrain_training.readers.json_rows import read_json
-from kgbrain_training.readers.rdf import read_rdf
-from kgbrain_training.readers.records import LABEL_FIELDS, TRIPLE_FIELDS
-from kgbrain_training.readers.table import read_table
+from kgbrain_model.formats.contents import FileContents, LineError
+from kgbrain_model.formats.json_rows import read_json
+from kgbrain_model.formats.rdf import read_rdf
+from kgbrain_model.formats.records import LABEL_FIELDS, TRIPLE_FIELDS
+from kgbrain_model.formats.table import read_table
 
 LABEL_FILES = ("labels", "relation_labels")  # as tables, these have the columns id and label
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 
-from kgbrain_training.readers.contents import LineError
+from kgbrain_model.formats.contents import LineError
 
 Row = tuple[int, list[str]]  # the line on which it starts, and its cells
 

@@ -4,8 +4,8 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label
-from kgbrain_training.data import TrainingData
-from kgbrain_training.readers import read_split, read_training_data
+from kgbrain_training.data.folder import read_split, read_training_data
+from kgbrain_training.data.training_data import TrainingData
 
 
 def test_a_folder_gives_every_part_but_the_test_files(tmp_path):

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import BELIEVED, Label, Triple
-from kgbrain_training.data import TrainingData
-from kgbrain_training.readers.files import LABEL_FILES, read_file, stem_and_format
+from kgbrain_model.formats.files import LABEL_FILES, read_file, stem_and_format
+from kgbrain_training.data.training_data import TrainingData
 
 _log = logging.getLogger(__name__)
 

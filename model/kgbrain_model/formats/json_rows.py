@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import cast
 
 from kgbrain_model.errors import InputError
-from kgbrain_training.readers.contents import Collector, FileContents, LineError
-from kgbrain_training.readers.records import (
+from kgbrain_model.formats.contents import Collector, FileContents, LineError
+from kgbrain_model.formats.records import (
     TRIPLE_FIELDS,
     add_record,
     check_distinct,
     field_names,
     parse_json,
 )
-from kgbrain_training.readers.rows import lines_of
+from kgbrain_model.formats.rows import lines_of
 
 _LIST_OF_ROWS = re.compile(r"\s*\[\s*[\[\]{]")
 _EXPECTED = "each line, or each item of one list, must be an object or [head, relation, tail]"

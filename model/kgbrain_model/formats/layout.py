@@ -5,15 +5,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from kgbrain_model.errors import InputError
-from kgbrain_training.export_format import VERSION_FIELD
-from kgbrain_training.readers.contents import LineError
-from kgbrain_training.readers.records import (
+from kgbrain_model.formats.contents import LineError
+from kgbrain_model.formats.export_format import VERSION_FIELD
+from kgbrain_model.formats.records import (
     LABEL_FIELDS,
     TRIPLE_FIELDS,
     check_distinct,
     field_names,
 )
-from kgbrain_training.readers.rows import Row, split_rows, tabs_are_quoted
+from kgbrain_model.formats.rows import Row, split_rows, tabs_are_quoted
 
 _DELIMITERS = "\t;,"  # the least likely inside a name comes first
 _SAMPLE_ROWS = 50

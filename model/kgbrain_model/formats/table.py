@@ -2,11 +2,11 @@
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement
-from kgbrain_training.export_format import VERSION_FIELD, unguard_cell
-from kgbrain_training.readers.contents import Collector, FileContents, Ids, LineError
-from kgbrain_training.readers.layout import Layout, find_layout, is_comment, trim
-from kgbrain_training.readers.records import FALSE_MARKS, LABEL_FIELDS, TRIPLE_FIELDS, add_record
-from kgbrain_training.readers.rows import split_rows
+from kgbrain_model.formats.contents import Collector, FileContents, Ids, LineError
+from kgbrain_model.formats.export_format import VERSION_FIELD, unguard_cell
+from kgbrain_model.formats.layout import Layout, find_layout, is_comment, trim
+from kgbrain_model.formats.records import FALSE_MARKS, LABEL_FIELDS, TRIPLE_FIELDS, add_record
+from kgbrain_model.formats.rows import split_rows
 
 _MARKS = {*FALSE_MARKS, "1", "1.0", "+1", "true", ""}
 

@@ -1,0 +1,6 @@
+"""Facts and labels from the files that people have. See docs/files.md."""
+
+from kgbrain_model.formats.contents import FileContents
+from kgbrain_model.formats.files import read_bytes, read_file
+
+__all__ = ["FileContents", "read_bytes", "read_file"]
