@@ -19,15 +19,15 @@ from kgbrain_model.errors import KgbrainError
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_training.data.folder import read_training_data
+from kgbrain_training.data.training_set import TrainingSet, prepare
 from kgbrain_training.devices import choose_device
-from kgbrain_training.learner import Learner
-from kgbrain_training.models import encode
+from kgbrain_training.embeddings.models import encode
+from kgbrain_training.embeddings.schedule import Schedule
+from kgbrain_training.embeddings.trainer import Trainer
+from kgbrain_training.embeddings.validation import Validator
 from kgbrain_training.options import TrainOptions
-from kgbrain_training.papers import PAPERS
-from kgbrain_training.problem import Problem, pose
+from kgbrain_training.presets import PAPERS
 from kgbrain_training.recipe import recipe_for
-from kgbrain_training.schedule import Schedule
-from kgbrain_training.validation import Validator
 
 CPU = torch.device("cpu")
 MOST_ERROR = 2e-3  # relative, in single precision
@@ -42,18 +42,18 @@ def variants() -> Iterator[dict[str, str]]:
     yield from ({"preset": name} for name in PAPERS)
 
 
-def trained(problem: Problem, options: TrainOptions, device: torch.device) -> Learner:
+def trained(training_set: TrainingSet, options: TrainOptions, device: torch.device) -> Trainer:
     assert options.steps
     torch.manual_seed(0)
-    learner = Learner(problem, recipe_for(options, problem.size), 0, device)
-    learner.follow(Schedule.of(learner.recipe.stages, options.steps))
+    trainer = Trainer(training_set, recipe_for(options, training_set.size), 0, device)
+    trainer.follow(Schedule.of(trainer.recipe.stages, options.steps))
     for _ in range(options.steps):
-        learner.step()
-    return learner
+        trainer.step()
+    return trainer
 
 
-def scores_and_gradient(weights: Learner, on: Learner) -> list[torch.Tensor]:
-    """Of one learner's network, on the other's device, with no dropout and no sampling."""
+def scores_and_gradient(weights: Trainer, on: Trainer) -> list[torch.Tensor]:
+    """Of one trainer's network, on the other's device, with no dropout and no sampling."""
     network = copy.deepcopy(weights.average.network).to(on.device).requires_grad_()
     network.hops = on.recipe.architecture.layers
     entities, relations = encode(network, on.sampler, on.sampler.all_entities, on.recipe.fan_out)
@@ -66,11 +66,11 @@ def scores_and_gradient(weights: Learner, on: Learner) -> list[torch.Tensor]:
 
 def parity(given: Namespace, device: torch.device) -> bool:
     torch.backends.cudnn.allow_tf32 = False
-    problem = pose(read_training_data(given.data_root / (given.data or "umls")), None)
-    validate, passed = Validator(problem), True
+    training_set = prepare(read_training_data(given.data_root / (given.data or "umls")), None)
+    validate, passed = Validator(training_set), True
     for variant in variants():
         options = TrainOptions.given(steps=given.steps or 100, **variant)
-        here, there = (trained(problem, options, one) for one in (CPU, device))
+        here, there = (trained(training_set, options, one) for one in (CPU, device))
         pairs = zip(*(scores_and_gradient(here, on) for on in (here, there)), strict=True)
         errors = [float((one - other).norm() / one.norm()) for one, other in pairs]
         mrr = [validate(one)["network"] for one in (here, there)]

@@ -19,8 +19,8 @@ from benchmarks.tables import table
 from kgbrain_model.networks.architecture import Architecture
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
-from kgbrain_training.charts import line_chart
 from kgbrain_training.options import TrainOptions
+from kgbrain_training.report.charts import line_chart
 
 # MRR and Hits@10, as published.
 MAIN = {

@@ -12,7 +12,7 @@ from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.data.folder import read_split
-from kgbrain_training.evaluation import filtered_ranks
+from kgbrain_training.evaluation.ranks import filtered_ranks
 from tests.service.processes import run_kgbrain
 
 

@@ -19,9 +19,9 @@ from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.data.folder import read_split, read_training_data
-from kgbrain_training.evaluation import filtered_ranks
-from kgbrain_training.local_structures import LocalStructures
-from kgbrain_training.metrics import summarise
+from kgbrain_training.embeddings.local_structures import LocalStructures
+from kgbrain_training.evaluation.metrics import summarise
+from kgbrain_training.evaluation.ranks import filtered_ranks
 from kgbrain_training.options import TrainOptions
 
 # How many structures surround a question's subject: stars' edges, 2-cycles and triangles.

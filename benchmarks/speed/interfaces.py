@@ -19,7 +19,7 @@ from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training.data.folder import read_split
-from kgbrain_training.evaluation import evaluate
+from kgbrain_training.evaluation.ranks import evaluate
 from tests.service.processes import RedisServer, Service
 
 MOST_RETRAINED = 1_000_000  # facts: a run on more takes minutes to reach the network

@@ -16,11 +16,11 @@ from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_training.data.training_data import TrainingData
-from kgbrain_training.learner import Learner
-from kgbrain_training.models import encode_all
+from kgbrain_training.data.training_set import prepare
+from kgbrain_training.embeddings.models import encode_all
+from kgbrain_training.embeddings.trainer import Trainer
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
-from kgbrain_training.problem import pose
 from kgbrain_training.recipe import check_names, recipe_for
 from tests.graphs import homes
 from tests.service.server import Server
@@ -42,11 +42,11 @@ def service(tmp_path_factory):
 
 
 def scores_in_torch(path, options, subjects, relations):
-    problem = pose(TrainingData(FACTS), None)
-    learner = Learner(problem, recipe_for(options, problem.size), 0, CPU)
-    network, saved = learner.average.network, load_file(path / WEIGHTS)
+    training_set = prepare(TrainingData(FACTS), None)
+    trainer = Trainer(training_set, recipe_for(options, training_set.size), 0, CPU)
+    network, saved = trainer.average.network, load_file(path / WEIGHTS)
     network.load_state_dict({name: saved[f"network.{name}"] for name in network.state_dict()})
-    entities, turns = encode_all(network, learner.sampler, learner.recipe.full_fan_out)
+    entities, turns = encode_all(network, trainer.sampler, trainer.recipe.full_fan_out)
     return network.decoder(entities[subjects], turns[relations], entities).numpy()
 
 

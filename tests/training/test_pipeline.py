@@ -10,11 +10,11 @@ from kgbrain_model.facts import Question
 from kgbrain_model.folder import FUSER, SCORER, WEIGHTS, load_model
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training import recipe
+from kgbrain_training.data.split import judging_part, validation_part
 from kgbrain_training.data.training_data import TrainingData
-from kgbrain_training.evaluation import filtered_ranks
+from kgbrain_training.evaluation.ranks import filtered_ranks
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
-from kgbrain_training.split import judging_part, validation_part
 from tests.graphs import homes
 
 DATA = TrainingData(homes())

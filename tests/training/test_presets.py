@@ -10,18 +10,19 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from kgbrain_model.folder import SCORER, WEIGHTS
 from kgbrain_model.networks.decoders import DECODERS
-from kgbrain_training import models, papers
+from kgbrain_training import presets
 from kgbrain_training.data.training_data import TrainingData
-from kgbrain_training.learner import Learner
+from kgbrain_training.data.training_set import prepare
+from kgbrain_training.embeddings import models
+from kgbrain_training.embeddings.schedule import Schedule
+from kgbrain_training.embeddings.trainer import Trainer
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.pipeline import train
-from kgbrain_training.problem import pose
 from kgbrain_training.recipe import GraphSize, recipe_for
-from kgbrain_training.schedule import Schedule
 from tests.graphs import homes
 
 FACTS = homes(objects=30)
-STAGES = papers.gi_kbgat(270_000, True, None).stages
+STAGES = presets.gi_kbgat(270_000, True, None).stages
 # Between them, these have every loss.
 NETWORKS = [("lsa-gat-paper", None), ("gi-kbgat-paper", None), ("gi-kbgat-paper", "convkb")]
 
@@ -34,24 +35,24 @@ def narrow(monkeypatch):
         def small(*graph, preset=preset):
             shape, stages = preset(*graph)
             stages = tuple(replace(stage, batch=min(stage.batch, 32)) for stage in stages)
-            return papers.Paper(replace(shape, width=16, channels=4), stages)
+            return presets.Paper(replace(shape, width=16, channels=4), stages)
 
-        monkeypatch.setitem(papers.PAPERS, name, small)
+        monkeypatch.setitem(presets.PAPERS, name, small)
 
 
-def learner_for(data, preset, decoder=None, opening=(2, 2)):
+def trainer_for(data, preset, decoder=None, opening=(2, 2)):
     torch.manual_seed(0)
-    problem = pose(data, None)
-    recipe = recipe_for(TrainOptions(preset=preset, decoder=decoder), problem.size)
-    learner = Learner(problem, recipe, 0, torch.device("cpu"))
-    learner.follow(Schedule(opening[: len(recipe.stages[1:])]))
-    return learner
+    training_set = prepare(data, None)
+    recipe = recipe_for(TrainOptions(preset=preset, decoder=decoder), training_set.size)
+    trainer = Trainer(training_set, recipe, 0, torch.device("cpu"))
+    trainer.follow(Schedule(opening[: len(recipe.stages[1:])]))
+    return trainer
 
 
-def weights_after(learner, steps):
+def weights_after(trainer, steps):
     for _ in range(steps):
-        learner.step()
-    return {name: tensor.clone() for name, tensor in learner.models.named_parameters()}
+        trainer.step()
+    return {name: tensor.clone() for name, tensor in trainer.models.named_parameters()}
 
 
 def run(out, on_progress=None, warm_start=None, **options):
@@ -84,10 +85,10 @@ def test_any_step_count_that_a_timed_run_may_reach_gives_its_schedule(seconds):
 
 @pytest.mark.usefixtures("narrow")
 def test_each_of_the_two_steps_trains_its_own_part_after_the_transe_start():
-    learner = learner_for(TrainingData(FACTS), "gi-kbgat-paper")
-    before, changed = weights_after(learner, 0), []
+    trainer = trainer_for(TrainingData(FACTS), "gi-kbgat-paper")
+    before, changed = weights_after(trainer, 0), []
     for _ in range(3):
-        after = weights_after(learner, 2)
+        after = weights_after(trainer, 2)
         names = [name for name in after if not after[name].equal(before[name])]
         changed.append({".".join(name.split(".")[:2]) for name in names})
         before = after
@@ -100,7 +101,7 @@ def test_each_of_the_two_steps_trains_its_own_part_after_the_transe_start():
 def test_validation_facts_do_not_change_the_steps(preset, decoder):
     known, valid = FACTS[:-20], [(head, "found_in", "room1") for head, _, _ in FACTS[20:90]]
     one, other = (
-        weights_after(learner_for(TrainingData(known, valid=part), preset, decoder), 6)
+        weights_after(trainer_for(TrainingData(known, valid=part), preset, decoder), 6)
         for part in (valid[:30], valid[30:])
     )
     torch.testing.assert_close(one, other, rtol=0, atol=0)
@@ -112,13 +113,13 @@ def test_denied_facts_train_as_negatives(preset, decoder):
     tempting = [fact for fact in FACTS if fact[1] == "found_in"][::3]
     known = [fact for fact in FACTS if fact not in tempting]
     denied = TrainingData(known, denied=tempting)
-    subject, relation, answer = torch.from_numpy(pose(denied, None).denied).T
+    subject, relation, answer = torch.from_numpy(prepare(denied, None).denied).T
 
     def belief(data):
-        learner = learner_for(data, preset, decoder)
-        weights_after(learner, 80)
-        network = learner.models.network.eval()
-        entities, turns = learner.objective._tables(torch.empty(0, dtype=torch.long))
+        trainer = trainer_for(data, preset, decoder)
+        weights_after(trainer, 80)
+        network = trainer.models.network.eval()
+        entities, turns = trainer.objective._tables(torch.empty(0, dtype=torch.long))
         scores = network.decoder(entities[subject], turns[relation], entities)
         return -functional.cross_entropy(scores, answer)
 
@@ -154,9 +155,9 @@ def test_a_warm_start_goes_straight_to_the_second_step(tmp_path):
 
 @pytest.mark.usefixtures("narrow")
 @pytest.mark.parametrize("stop", [1, 4, 12])
-def test_a_restored_learner_goes_on_as_it_would_have_in_any_stage(stop):
+def test_a_restored_trainer_goes_on_as_it_would_have_in_any_stage(stop):
     unbroken, broken, restored = (
-        learner_for(TrainingData(FACTS), "gi-kbgat-paper", opening=(2, 8)) for _ in range(3)
+        trainer_for(TrainingData(FACTS), "gi-kbgat-paper", opening=(2, 8)) for _ in range(3)
     )
     torch.manual_seed(1)
     expected = weights_after(unbroken, 15)
@@ -189,11 +190,11 @@ class Operations(TorchDispatchMode):
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_a_loss_needs_no_values_on_the_host(preset, decoder, monkeypatch):
     monkeypatch.setattr(models, "compact", lambda structures: (None, structures))  # as on a GPU
-    problem = pose(TrainingData(FACTS, denied=[("thing1", "found_in", "box1")]), None)
+    training_set = prepare(TrainingData(FACTS, denied=[("thing1", "found_in", "box1")]), None)
     options = TrainOptions(preset=preset, encoder="lsa-gat", decoder=decoder)
-    learner = Learner(problem, recipe_for(options, problem.size), 0, torch.device("cpu"))
+    trainer = Trainer(training_set, recipe_for(options, training_set.size), 0, torch.device("cpu"))
     for opening in [(1, 1), (0, 1), (0, 0)] if preset == "gi-kbgat-paper" else [()]:
-        learner.follow(Schedule(opening))
+        trainer.follow(Schedule(opening))
         with Operations() as operations:
-            learner.objective(torch.arange(learner.recipe.batch)).backward()
+            trainer.objective(torch.arange(trainer.recipe.batch)).backward()
         assert not operations.waiting

@@ -10,11 +10,11 @@ import torch
 
 from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.networks.decoders.base import TripleDecoder
-from kgbrain_training.learner import Learner
-from kgbrain_training.models import encode
-from kgbrain_training.problem import Problem
-from kgbrain_training.schedule import Schedule
-from kgbrain_training.triple_scores import shortlist_scores
+from kgbrain_training.data.training_set import TrainingSet
+from kgbrain_training.embeddings.models import encode
+from kgbrain_training.embeddings.schedule import Schedule
+from kgbrain_training.embeddings.trainer import Trainer
+from kgbrain_training.embeddings.triple_scores import shortlist_scores
 
 CENTRES, QUESTIONS = 256, 16
 TRIES, ENOUGH_SECONDS = 6, 0.25
@@ -28,11 +28,11 @@ class Costs(NamedTuple):
 
     @classmethod
     @torch.no_grad()
-    def of(cls, learner: Learner) -> "Costs":
-        network, sampler = learner.average.network, learner.sampler
+    def of(cls, trainer: Trainer) -> "Costs":
+        network, sampler = trainer.average.network, trainer.sampler
         some = sampler.all_entities[: CENTRES if network.hops == 1 else None]
         encoding = _seconds(
-            partial(encode, network, sampler, some, learner.recipe.full_fan_out), learner.device, 2
+            partial(encode, network, sampler, some, trainer.recipe.full_fan_out), trainer.device, 2
         )
         decoder = copy.deepcopy(network.decoder).cpu()
         vectors = torch.ones(QUESTIONS, network.relations.shape[1])
@@ -44,11 +44,11 @@ class Costs(NamedTuple):
         return cls(encoding * len(network.entities) / len(some), question)
 
 
-def stage_paces(learner: Learner, problem: Problem) -> list[float]:
-    """Seconds for a step of each stage, timed on a learner that is then thrown away."""
-    stages, paces = len(learner.recipe.stages), []
-    with torch.random.fork_rng([learner.device] if learner.device.type == "cuda" else []):
-        spare = Learner(problem, learner.recipe, learner.seed, learner.device)
+def stage_paces(trainer: Trainer, training_set: TrainingSet) -> list[float]:
+    """Seconds for a step of each stage, timed on a trainer that is then thrown away."""
+    stages, paces = len(trainer.recipe.stages), []
+    with torch.random.fork_rng([trainer.device] if trainer.device.type == "cuda" else []):
+        spare = Trainer(training_set, trainer.recipe, trainer.seed, trainer.device)
         for stage in range(stages):
             spare.follow(Schedule(tuple(0 if at < stage else 1 << 30 for at in range(stages - 1))))
             paces.append(_seconds(spare.step, spare.device, TRIES))

@@ -13,7 +13,7 @@ from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_training.options import TrainOptions
-from kgbrain_training.papers import DENSE_DEGREE, FAN_OUT, PAPERS, Stage
+from kgbrain_training.presets import DENSE_DEGREE, FAN_OUT, PAPERS, Stage
 
 PRESETS = ("fast", *PAPERS)
 

@@ -7,9 +7,9 @@ from torch import Tensor
 from kgbrain_model.folder import WEIGHTS, Model
 from kgbrain_model.graph.vocabulary import Names
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_training.learner import Learner
-from kgbrain_training.problem import Problem
-from kgbrain_training.schedule import Schedule
+from kgbrain_training.data.training_set import TrainingSet
+from kgbrain_training.embeddings.schedule import Schedule
+from kgbrain_training.embeddings.trainer import Trainer
 
 BY_ENTITY = ("network.entities", "bilinear.entities")
 BY_RELATION = (
@@ -24,57 +24,57 @@ BY_RELATION = (
 MOST_GROWTH = 1.2  # of the graph, for a fuser to be kept
 
 
-def kept_weights(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
+def kept_weights(trainer: Trainer, fuser: Fuser) -> dict[str, Tensor]:
     """What a model folder keeps for its successor."""
-    return learner.average.state_dict() | _rest(learner, fuser)
+    return trainer.average.state_dict() | _rest(trainer, fuser)
 
 
-def has_better_fuser(parent: Model, problem: Problem, questions: int) -> bool:
+def has_better_fuser(parent: Model, training_set: TrainingSet, questions: int) -> bool:
     """Than a short run would fit on `questions`, for a graph that has changed little since."""
     fitted = parent.manifest.fuser
-    similar = 1 / MOST_GROWTH < problem.size.facts / fitted.facts < MOST_GROWTH
+    similar = 1 / MOST_GROWTH < training_set.size.facts / fitted.facts < MOST_GROWTH
     return similar and fitted.questions > 2 * questions
 
 
-def fits(parent: Model, learner_recipe: dict[str, object]) -> bool:
+def fits(parent: Model, trainer_recipe: dict[str, object]) -> bool:
     return all(
-        parent.manifest.recipe[key] == learner_recipe[key]
+        parent.manifest.recipe[key] == trainer_recipe[key]
         for key in ("architecture", "bilinear_width")
     )
 
 
 @torch.no_grad()
-def warm_start(learner: Learner, fuser: Fuser, problem: Problem, parent: Model) -> None:
-    saved = load_file(parent.path / WEIGHTS, str(learner.device))
-    old, new = parent.vocabulary, problem.vocabulary
+def warm_start(trainer: Trainer, fuser: Fuser, training_set: TrainingSet, parent: Model) -> None:
+    saved = load_file(parent.path / WEIGHTS, str(trainer.device))
+    old, new = parent.vocabulary, training_set.vocabulary
     entities = _matches(
-        new.entities, problem.size.entities, old.entities, len(parent.embeddings.codes)
+        new.entities, training_set.size.entities, old.entities, len(parent.embeddings.codes)
     )
     relations = _matches(
         new.relations,
-        problem.size.relations // 2,
+        training_set.size.relations // 2,
         old.relations,
         len(parent.embeddings.relations) // 2,
     )
     relations = torch.cat([2 * relations, 2 * relations + 1], dim=1)
-    for name, weights in (learner.models.state_dict() | _rest(learner, fuser)).items():
+    for name, weights in (trainer.models.state_dict() | _rest(trainer, fuser)).items():
         table = name.removeprefix("squares.")
         if table in BY_ENTITY + BY_RELATION:
             rows, saved_rows = entities if table in BY_ENTITY else relations
             weights[rows] = saved[name][saved_rows]
         else:
             weights.copy_(saved[name])
-    learner.average.load_state_dict(learner.models.state_dict())
-    learner.head_start = learner.recipe.validate_every
-    stages = learner.recipe.stages  # the parent has been through all but the last
-    learner.follow(Schedule((0,) * len(stages[:-1]), most=stages[-1].steps if stages else None))
+    trainer.average.load_state_dict(trainer.models.state_dict())
+    trainer.head_start = trainer.recipe.validate_every
+    stages = trainer.recipe.stages  # the parent has been through all but the last
+    trainer.follow(Schedule((0,) * len(stages[:-1]), most=stages[-1].steps if stages else None))
 
 
-def _rest(learner: Learner, fuser: Fuser) -> dict[str, Tensor]:
-    state = learner.tables.state
+def _rest(trainer: Trainer, fuser: Fuser) -> dict[str, Tensor]:
+    state = trainer.tables.state
     squares = {
         f"squares.{name}": state[table]["squares"]
-        for name, table in learner.models.named_parameters()
+        for name, table in trainer.models.named_parameters()
         if table in state
     }
     return squares | fuser.state_dict(prefix="fuser.")

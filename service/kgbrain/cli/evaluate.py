@@ -24,8 +24,8 @@ def evaluate(
     from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
     from kgbrain_model.inference.predictor import Predictor
-    from kgbrain_training import evaluation
     from kgbrain_training.data.folder import read_split, read_training_data
+    from kgbrain_training.evaluation import ranks as evaluation
 
     if network_only and evidence_only:
         raise InputError("--network-only and --evidence-only exclude each other")

@@ -22,9 +22,9 @@ from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.threads import leave_a_core_free
+from kgbrain_training.data.split import MIN_FACTS, judging_part
 from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.options import require_training
-from kgbrain_training.split import MIN_FACTS, judging_part
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from kgbrain.settings import AnswerSettings
 from kgbrain_model.facts import Question, Triple, fact_hash
 from kgbrain_model.folder import Model
 from kgbrain_model.inference.predictor import Predictor
-from kgbrain_training.evaluation import filtered_ranks
+from kgbrain_training.evaluation.ranks import filtered_ranks
 
 MIN_JUDGED = 30
 MAX_JUDGED = 2000

@@ -10,7 +10,7 @@ from kgbrain.retrain.job import Job
 from kgbrain.retrain.pulse import Pulse
 from kgbrain.retrain.status import pending_changes
 from kgbrain.store.errors import StoreUnavailableError
-from kgbrain_training.split import MIN_FACTS
+from kgbrain_training.data.split import MIN_FACTS
 
 logger = logging.getLogger(__name__)
 

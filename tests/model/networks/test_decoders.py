@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from kgbrain_model.networks.architecture import MASKED, Architecture
 from kgbrain_model.networks.decoders import DECODERS
-from kgbrain_training.triple_scores import SHARED_CANDIDATES, training_scores
+from kgbrain_training.embeddings.triple_scores import SHARED_CANDIDATES, training_scores
 from tests.model.networks.literal import scrambled
 
 WIDTH, CHANNELS, KERNEL, PERMUTATIONS = 10, 3, 3, 2

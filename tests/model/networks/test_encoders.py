@@ -7,8 +7,8 @@ from torch.nn import functional
 from kgbrain_model.networks.architecture import Architecture
 from kgbrain_model.networks.encoders import ENCODERS
 from kgbrain_model.networks.network import Network
-from kgbrain_training.models import encode
-from kgbrain_training.sampling import StructureSampler
+from kgbrain_training.embeddings.models import encode
+from kgbrain_training.embeddings.sampling import StructureSampler
 from tests.model.networks.literal import (
     ENTITIES,
     RELATIONS,

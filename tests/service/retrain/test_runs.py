@@ -25,7 +25,7 @@ from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
 from kgbrain_model.formats import read_file
 from kgbrain_training.data.folder import read_split
-from kgbrain_training.split import judging_part
+from kgbrain_training.data.split import judging_part
 from tests.service.pages import run_block, shell_blocks
 from tests.service.processes import (
     KGBRAIN,

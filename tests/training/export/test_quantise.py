@@ -1,0 +1,27 @@
+import numpy as np
+import torch
+
+from kgbrain_model.folder import SCORER
+from kgbrain_model.inference.runtime import Scorer
+from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.decoders import DECODERS
+from kgbrain_training.export.onnx_graphs import export_network
+
+
+@torch.no_grad()
+def test_a_large_scorer_is_stored_in_8_bits_and_a_row_ignores_its_batch(tmp_path):
+    torch.manual_seed(0)
+    decoder = DECODERS["conv-transr"](Architecture(channels=8)).eval()
+    entities, relations = torch.randn(5000, 200), torch.randn(4, 200)
+    entities[7] = 0
+    entities[1] *= 1000
+    export_network(tmp_path, decoder, entities, relations, Bilinear(2, 1, 1))
+    assert (tmp_path / SCORER).stat().st_size < 1.5 * entities.nbytes
+
+    subjects, asked, scorer = np.arange(8), np.arange(8) % 4, Scorer(tmp_path)
+    scores = scorer.retrieve(subjects, asked)
+    exact = decoder(entities[subjects], relations[asked], entities).numpy()
+    assert np.all(np.abs(scores - exact)[:, 2:].max(1) < 0.1 * exact[:, 2:].std(1))
+    np.testing.assert_allclose(scores[:, 7], 0, atol=1e-12)
+    np.testing.assert_allclose(scorer.retrieve(subjects[2:3], asked[2:3])[0], scores[2], 1e-4, 1e-2)

@@ -1,0 +1,1 @@
+"""Trains the ComplEx model and the network."""

@@ -1,0 +1,85 @@
+"""Writes the ONNX graphs, and checks each against torch."""
+
+import copy
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kgbrain_model.errors import TrainingError
+from kgbrain_model.folder import FUSER, RERANKER, SCORER
+from kgbrain_model.inference.runtime import open_session
+from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.decoders.base import Decoder, QueryDecoder
+from kgbrain_model.networks.fuser import Fuser
+from kgbrain_training.export.quantise import quantise
+
+OPSET = 20
+TOLERANCE, QUANTISED_TOLERANCE = 2e-3, 5e-2  # relative to the largest output
+
+
+class _Scorer(nn.Module):
+    """The encoder has run already: serving needs only its output and the decoder."""
+
+    def __init__(self, decoder: Decoder, entities: Tensor, relations: Tensor) -> None:
+        super().__init__()
+        self.decoder = copy.deepcopy(decoder)
+        self.entities, self.relations = nn.Buffer(entities), nn.Buffer(relations)
+
+    def forward(
+        self, subject: Tensor, relation: Tensor, candidates: Tensor | None = None
+    ) -> Tensor:
+        among = self.entities if candidates is None else self.entities[candidates]
+        scores: Tensor = self.decoder(self.entities[subject], self.relations[relation], among)
+        return scores
+
+
+def export_network(
+    folder: Path, decoder: Decoder, entities: Tensor, relations: Tensor, bilinear: Bilinear
+) -> None:
+    def spread(table: Tensor, count: int) -> Tensor:
+        return torch.linspace(0, len(table) - 1, count, dtype=torch.float64).long()
+
+    questions = {"subject": spread(entities, 8), "relation": spread(relations, 8)}
+    network = _Scorer(decoder, entities, relations)
+    if isinstance(decoder, QueryDecoder):
+        _export(network, folder / SCORER, questions)
+    else:
+        _export(copy.deepcopy(bilinear), folder / SCORER, questions)
+        _export(network, folder / RERANKER, questions | {"candidates": spread(entities, 11)})
+
+
+def export_fuser(
+    folder: Path, fuser: Fuser, features: Tensor, present: Tensor, relation: Tensor
+) -> None:
+    inputs = {"features": features, "present": present, "relation": relation}
+    _export(copy.deepcopy(fuser), folder / FUSER, inputs)
+
+
+@torch.no_grad()
+def _export(module: nn.Module, path: Path, inputs: Mapping[str, Tensor]) -> None:
+    module = module.cpu().eval()
+    inputs = {name: tensor.cpu() for name, tensor in inputs.items()}
+    with warnings.catch_warnings(action="ignore"):
+        # The tracing exporter takes 0.3 s a graph and the default one 3 s, which a 30 s run feels.
+        torch.onnx.export(
+            module,
+            tuple(tensor[:2] for tensor in inputs.values()),
+            path,
+            input_names=list(inputs),
+            dynamic_axes={name: {0: f"{name}_count"} for name in inputs},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    tolerance = QUANTISED_TOLERANCE if path.name == SCORER and quantise(path) else TOLERANCE
+    expected = module(*inputs.values())
+    found = open_session(path).run(None, {name: tensor.numpy() for name, tensor in inputs.items()})
+    for wanted, got in zip(
+        expected if isinstance(expected, tuple) else [expected], found, strict=True
+    ):
+        scale = max(float(wanted.clamp(min=-50).abs().max()), 1.0)
+        if not np.allclose(got, wanted.numpy(), rtol=tolerance, atol=tolerance * scale):
+            raise TrainingError(f"{path.name} does not give the scores that torch gives")

@@ -1,0 +1,1 @@
+"""Fits the fuser, its probabilities and `/check`."""

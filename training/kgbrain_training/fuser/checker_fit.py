@@ -1,0 +1,88 @@
+"""Fits `/check` on held-out facts against false ones."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from kgbrain_model.arrays import Flags, Floats, Ints
+from kgbrain_model.features.featuriser import Featuriser
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.checker import INPUTS, Checker
+from kgbrain_model.inference.predictor import statement_inputs
+from kgbrain_model.inference.runtime import Fuser
+from kgbrain_model.threads import in_threads
+from kgbrain_training.data.training_set import TrainingSet
+from kgbrain_training.fuser.examples import Source
+
+BATCH = 16
+PENALTY, RELATION_PENALTY = 2.0, 0.5
+
+
+def sampled_negatives(training_set: TrainingSet, facts: Ints, rng: np.random.Generator) -> Ints:
+    """Each fact with one end replaced by that end of another fact of the same relation."""
+    train = training_set.train[np.argsort(training_set.train[:, 1], kind="stable")]
+    low, high = (np.searchsorted(train[:, 1], facts[:, 1], side) for side in ("left", "right"))
+    rows, end = np.arange(len(facts)), 2 * rng.integers(2, size=len(facts))
+    corrupted = facts.copy()
+    corrupted[rows, end] = train[rng.integers(low, high), end]
+    hidden = Graph(training_set.valid, training_set.graph.entities)
+    false = [
+        tail not in training_set.graph.answers(head, relation)
+        and tail not in hidden.answers(head, relation)
+        for head, relation, tail in corrupted.tolist()
+    ]
+    return corrupted[np.array(false, np.bool_)]
+
+
+def fit_checker(
+    training_set: TrainingSet, source: Source, fuser: Fuser, most: int, rng: np.random.Generator
+) -> Checker:
+    true = rng.permutation(
+        training_set.valid[(training_set.graph.degree[training_set.valid[:, ::2]] > 0).all(1)]
+    )[:most]
+    false = rng.permutation(training_set.false)[:most]
+    if len(false) < len(true) // 2:
+        false = np.concatenate([false, sampled_negatives(training_set, true, rng)])[: len(true)]
+    facts = np.concatenate([true, false])
+    truth = np.arange(len(facts)) < len(true)
+    fits = [
+        _regress(_inputs(one, fuser, facts), facts[:, 1], truth, training_set.size.relations)
+        for one in (source._replace(trained=None), source)
+    ]
+    return Checker(*(np.stack(part) for part in zip(*fits, strict=True)))
+
+
+def _inputs(source: Source, fuser: Fuser, facts: Ints) -> Floats:
+    batches = (facts[at : at + BATCH] for at in range(0, len(facts), BATCH))
+    parts = in_threads(partial(statement_inputs, Featuriser(*source), fuser), batches)
+    return np.concatenate([np.empty((0, INPUTS), np.float32), *parts])
+
+
+def _regress(
+    inputs: Floats, relations: Ints, truth: Flags, relation_count: int
+) -> tuple[Floats, Floats]:
+    """Both classes weigh the same. With no data, the result is the two questions' mean log-odds."""
+    start = torch.zeros(INPUTS)
+    start[[INPUTS // 2 - 1, INPUTS - 1]] = 0.5
+    x, y = torch.from_numpy(inputs), torch.from_numpy(truth).float()
+    centre = x.sum(0) / max(len(x), 1)
+    weight = len(y) / 2 / torch.where(y > 0, y.sum(), len(y) - y.sum())
+    change, bias, by_relation = parts = [
+        torch.zeros(size, requires_grad=True) for size in (INPUTS, 1, relation_count)
+    ]
+    optimiser = torch.optim.LBFGS(parts, max_iter=60, line_search_fn="strong_wolfe")
+
+    def loss() -> torch.Tensor:
+        optimiser.zero_grad()
+        log_odds = x @ start + (x - centre) @ change + bias + by_relation[relations]
+        fit = functional.binary_cross_entropy_with_logits(log_odds, y, weight, reduction="sum")
+        prior = PENALTY * change.square().sum() + RELATION_PENALTY * by_relation.square().sum()
+        total = (fit + prior + 0.05 * bias.square().sum()) / max(len(y), 1)
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    with torch.no_grad():
+        return (start + change).numpy(), (by_relation + bias - centre @ change).numpy()

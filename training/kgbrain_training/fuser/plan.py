@@ -1,0 +1,63 @@
+"""How much work the fuser gets, and how long that takes."""
+
+import math
+from typing import NamedTuple
+
+from kgbrain_training.data.training_set import TrainingSet
+from kgbrain_training.fuser.ranking_fit import fits_for
+
+FOLD = 0.1  # the share of the training facts that a fold hides
+MOST_FOLDS = 12
+MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
+EPOCHS = 4
+FEWEST_CHECKED, FEWEST_CHECKED_WARM = 100, 500
+
+
+class Pace(NamedTuple):
+    """Seconds on this machine."""
+
+    question: float
+    step: float  # of a tower, on 32 questions
+
+
+class Plan(NamedTuple):
+    folds: int
+    per_fold: int  # questions
+    counted: int  # questions walked for each fold's statistics
+    held_out: int  # questions
+    checked: int  # statements
+    batch: int
+    fold_steps: int
+    fold_rate: float  # a share of the usual rate
+    held_out_steps: int
+
+    @classmethod
+    def of(cls, training_set: TrainingSet, effort: float, warm: bool) -> "Plan":
+        """`effort` is from 0 to 1. A little of it must not undo what a `warm` tower has learnt."""
+        facts = training_set.size.facts
+        # A fact answers two questions. On a dense graph, many facts answer the same ones.
+        in_fold = FOLD * facts * (2 - min(facts / training_set.size.entities / 20, 1))
+        wanted = effort * min(MOST_FOLDS * in_fold, MOST_FOLD_QUESTIONS)
+        folds = min(math.ceil(wanted / in_fold), MOST_FOLDS)
+        share = min(1, 2 * effort)
+        held_out = math.ceil(share * min(2 * len(training_set.valid), MOST_HELD_OUT))
+        checkable = min(len(training_set.valid), MOST_CHECKED)
+        fewest = min(checkable, FEWEST_CHECKED_WARM if warm else FEWEST_CHECKED)
+        batch = 64 if facts > 20_000 else 32
+        return cls(
+            folds=folds,
+            per_fold=math.ceil(1.2 * wanted / folds) + 8,
+            counted=math.ceil(effort * min(2 * facts, MOST_COUNTED)) + 100,
+            held_out=held_out,
+            checked=max(math.ceil(effort * checkable), fewest),
+            batch=batch,
+            fold_steps=round(max(EPOCHS * wanted / batch, 60 + 240 * effort)),
+            fold_rate=effort if warm else 1.0,
+            held_out_steps=round(max(EPOCHS * share * held_out / batch, 20 + 40 * effort)),
+        )
+
+    def seconds(self, pace: Pace) -> float:
+        questions = self.folds * (self.per_fold + self.counted / 2) + self.counted / 2
+        questions += 2.5 * self.held_out + 10 * self.checked
+        steps = self.fold_steps + fits_for(round(1.3 * self.held_out)) * self.held_out_steps + 60
+        return questions * pace.question + steps * pace.step * self.batch / 32

@@ -1,0 +1,1 @@
+"""Finds path types, and counts how often they hold."""
