@@ -6,7 +6,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model

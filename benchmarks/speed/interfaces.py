@@ -14,7 +14,7 @@ import psutil
 from benchmarks.speed import floors
 from benchmarks.speed.routes import BATCH, INGESTED_BATCHES, Routes
 from benchmarks.speed.timing import Figures, run, timed
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
 from kgbrain_model.inference.predictor import Predictor

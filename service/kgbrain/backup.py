@@ -14,13 +14,13 @@ import filelock
 import orjson
 from pydantic import BaseModel
 
-from kgbrain.retrain.control import Control, read_control, runs_folder, update_control
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.control import Control, read_control, runs_folder, update_control
+from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
 from kgbrain.store.log import check_format
 from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
 from kgbrain_model.formats import FileContents, read_file

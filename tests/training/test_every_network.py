@@ -7,7 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain_model.errors import InputError
 from kgbrain_model.folder import RERANKER, WEIGHTS, load_model

@@ -3,8 +3,8 @@
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import inferred_evidence, stored_evidence
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
-from kgbrain.api.queries import Claim
-from kgbrain.api.schemas import Check, Evidence, Verdict
+from kgbrain.schemas.replies import Check, Evidence, Verdict
+from kgbrain.schemas.requests import Claim
 from kgbrain_model.facts import CONFIDENT, Question, Triple
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import inferred_evidence, stored_evidence
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
-from kgbrain.api.queries import Query
-from kgbrain.api.schemas import Answer, Completion
+from kgbrain.schemas.replies import Answer, Completion
+from kgbrain.schemas.requests import Query
 from kgbrain_model.facts import CONFIDENT, Question
 from kgbrain_model.inference.ranking import Ranking
 

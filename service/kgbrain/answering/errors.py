@@ -1,6 +1,6 @@
 """What can go wrong with a name."""
 
-from kgbrain.api.schemas import Kind, Meaning
+from kgbrain.schemas.replies import Kind, Meaning
 from kgbrain_model.errors import KgbrainError
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from kgbrain.answering.brain import Brain
-from kgbrain.api.schemas import Evidence
+from kgbrain.schemas.replies import Evidence
 from kgbrain_model.facts import Question, Statement
 from kgbrain_model.inference.reasons import describe
 

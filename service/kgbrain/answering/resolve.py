@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.answering.peers import Role, roles_of_peers
-from kgbrain.api.schemas import Kind, Meaning
+from kgbrain.schemas.replies import Kind, Meaning
 from kgbrain_model.facts import Question, Triple
 
 NEAREST = 5  # ids offered for an unknown name

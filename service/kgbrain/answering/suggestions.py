@@ -10,7 +10,7 @@ from heapq import nlargest
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import inferred_evidence
 from kgbrain.answering.peers import USUAL, roles_of, roles_of_peers
-from kgbrain.api.schemas import Suggestion
+from kgbrain.schemas.replies import Suggestion
 from kgbrain_model.facts import Question, Triple
 from kgbrain_model.inference.ranking import Guess
 

@@ -1,1 +1,1 @@
-"""The HTTP interface. Importing `schemas` loads nothing but the standard library."""
+"""The HTTP interface."""

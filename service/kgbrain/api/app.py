@@ -11,14 +11,14 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from kgbrain.api.access import HEALTH_PATHS
-from kgbrain.api.gate import Gate
+from kgbrain.api.metrics import Metrics
+from kgbrain.api.middleware import Middleware
 from kgbrain.api.problems import MEDIA_TYPE, problem_response
 from kgbrain.api.routes import browsing, operations, pages, questions, writes
 from kgbrain.api.routing import JsonRoute
-from kgbrain.api.schemas import Problem
-from kgbrain.serving.metrics import Metrics
-from kgbrain.serving.service import Service
-from kgbrain.serving.suggesting import Suggester
+from kgbrain.engine.engine import Service
+from kgbrain.engine.suggesting import Suggester
+from kgbrain.schemas.replies import Problem
 
 
 class _App(FastAPI):
@@ -59,7 +59,9 @@ def create_app(service: Service) -> FastAPI:
     app.state.service, app.state.metrics = service, Metrics(service)
     app.state.suggester = Suggester(service)
     direct = [route for route in questions.router.routes if isinstance(route, JsonRoute)]
-    app.add_middleware(Gate, settings=service.settings, metrics=app.state.metrics, direct=direct)
+    app.add_middleware(
+        Middleware, settings=service.settings, metrics=app.state.metrics, direct=direct
+    )
     for router in (
         questions.router,
         writes.router,

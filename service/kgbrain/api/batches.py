@@ -8,9 +8,9 @@ from pydantic import ValidationError
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.complete import ResolvedQuery, complete_all, resolve_query
 from kgbrain.api.problems import problem_of
-from kgbrain.api.queries import Query
-from kgbrain.api.schemas import Completion, Problem
-from kgbrain.serving.service import Service, require_revision
+from kgbrain.engine.engine import Service, require_revision
+from kgbrain.schemas.replies import Completion, Problem
+from kgbrain.schemas.requests import Query
 from kgbrain_model.errors import KgbrainError
 
 QUERIES_A_TURN = 16

@@ -10,10 +10,10 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
-from kgbrain.api.queries import describe_faults
-from kgbrain.api.schemas import Problem
-from kgbrain.retrain.registry import UnknownModelError
-from kgbrain.serving.service import RevisionNotReachedError
+from kgbrain.engine.engine import RevisionNotReachedError
+from kgbrain.registry.versions import UnknownModelError
+from kgbrain.schemas.replies import Problem
+from kgbrain.schemas.requests import describe_faults
 from kgbrain.store.errors import StoreError
 from kgbrain_model.errors import InputError, KgbrainError, ModelFolderError
 

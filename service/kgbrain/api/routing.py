@@ -9,8 +9,8 @@ from fastapi import Request, Response
 from fastapi.routing import APIRoute
 
 from kgbrain.api.problems import RefusalError
-from kgbrain.api.queries import Body
-from kgbrain.serving.service import Service
+from kgbrain.engine.engine import Service
+from kgbrain.schemas.requests import Body
 from kgbrain_model.errors import InputError
 
 JSON = "application/json"

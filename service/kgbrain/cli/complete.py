@@ -24,7 +24,7 @@ def complete(
 
     from kgbrain.answering import complete as completing
     from kgbrain.answering.brain import Brain
-    from kgbrain.api.queries import Query, describe_faults
+    from kgbrain.schemas.requests import Query, describe_faults
     from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
 

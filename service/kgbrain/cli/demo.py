@@ -26,8 +26,8 @@ curl -s {url}/complete -H 'Content-Type: application/json' \\
 
 def demo(port: Port = 8000) -> None:
     """Serve a small household graph, and print a request to try."""
+    from kgbrain.api import server
     from kgbrain.demo import DEMO_DATA
-    from kgbrain.serving import server
     from kgbrain_training.options import require_training
 
     require_training()

@@ -10,7 +10,7 @@ from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
 from kgbrain_model.errors import InputError
 
 if TYPE_CHECKING:
-    from kgbrain.api.schemas import ModelVersion
+    from kgbrain.schemas.replies import ModelVersion
 
 models = typer.Typer(rich_markup_mode=None)
 
@@ -29,7 +29,7 @@ def list_models(
         return
     import orjson
 
-    from kgbrain.retrain.registry import Registry
+    from kgbrain.registry.versions import Registry
 
     with opened_to_read(data_dir, redis_url) as store:
         versions = Registry(store).versions()
@@ -53,7 +53,7 @@ def activate(
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Roll back or forward to a model, and pin it against promotion and pruning."""
-    from kgbrain.retrain.registry import Registry
+    from kgbrain.registry.versions import Registry
 
     with opened(data_dir, redis_url, create=False, accept_data_loss=accept_data_loss) as store:
         Registry(store).activate(id)
@@ -65,7 +65,7 @@ def unpin(
     data_dir: DataDir = None, redis_url: RedisUrl = None, accept_data_loss: AcceptDataLoss = False
 ) -> None:
     """Let retraining replace the active model again."""
-    from kgbrain.retrain.registry import Registry
+    from kgbrain.registry.versions import Registry
 
     with opened(data_dir, redis_url, create=False, accept_data_loss=accept_data_loss) as store:
         Registry(store).unpin()

@@ -16,7 +16,7 @@ from kgbrain.cli.train import progress_display
 from kgbrain_model.errors import InputError, KgbrainError
 
 if TYPE_CHECKING:
-    from kgbrain.retrain.control import RunResult
+    from kgbrain.registry.control import RunResult
 
 
 def retrain(
@@ -53,20 +53,20 @@ def retrain(
 
     Training's options default to those of the active model.
     """
-    from kgbrain.retrain.pulse import Pulse
+    from kgbrain.retrain.heartbeat import Heartbeat
     from kgbrain.store import open_store, resolve_data_dir
 
-    pulse = Pulse(resolve_data_dir(data_dir))
+    heartbeat = Heartbeat(resolve_data_dir(data_dir))
     if health:
-        if not pulse.is_alive():
+        if not heartbeat.is_alive():
             raise KgbrainError("no retrain worker is alive on this host and data folder")
         return
 
+    from kgbrain.logs import configure_logs
+    from kgbrain.registry.control import RunResult
     from kgbrain.retrain import worker
-    from kgbrain.retrain.control import RunResult
     from kgbrain.retrain.job import Job
     from kgbrain.retrain.options import RunOptions
-    from kgbrain.serving.logs import configure_logs
     from kgbrain.settings import WorkerSettings
     from kgbrain_training.options import Progress
 
@@ -92,8 +92,8 @@ def retrain(
             configure_logs(log_level)
             run = RunOptions(given, cold, keep_models, log_level, leaves_a_core=True)
             with open_store(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
-                job = Job(store, reopen, run, lambda progress: pulse.beat())
-                worker.watch(job, worker.Triggers(after_changes, 60 * after_minutes), pulse)
+                job = Job(store, reopen, run, lambda progress: heartbeat.beat())
+                worker.watch(job, worker.Triggers(after_changes, 60 * after_minutes), heartbeat)
             return
         run = RunOptions(given, cold, keep_models)
         with (

@@ -23,7 +23,7 @@ def serve(
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Answer questions and take facts over HTTP."""
-    from kgbrain.serving import server
+    from kgbrain.api import server
 
     settings = server.settings_with(
         data_dir=data_dir,

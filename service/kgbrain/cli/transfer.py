@@ -27,7 +27,7 @@ def import_(
     import orjson
 
     from kgbrain.store.replica import Replica
-    from kgbrain.store.rules import Write
+    from kgbrain.store.writes import Write
     from kgbrain_model.formats import read_file
 
     contents = read_file(file)
@@ -91,8 +91,8 @@ def _infer(replica: "Replica", least: float) -> "Iterable[Statement]":
     from rich.console import Console
     from rich.progress import track
 
-    from kgbrain.inferred import inferred_facts
-    from kgbrain.retrain.registry import Registry
+    from kgbrain.answering.inferred import inferred_facts
+    from kgbrain.registry.versions import Registry
     from kgbrain_model.folder import load_model
 
     registry = Registry(replica.store)

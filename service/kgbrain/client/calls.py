@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Required, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
 
-from kgbrain.api import schemas
 from kgbrain.client.errors import ServiceError, error_for
 from kgbrain.client.session import Call, Session, given, reader
+from kgbrain.schemas import replies as schemas
 from kgbrain_model.facts import Triple
 
 T = TypeVar("T")

@@ -1,6 +1,6 @@
 """What a call can raise."""
 
-from kgbrain.api.schemas import Meaning, Problem
+from kgbrain.schemas.replies import Meaning, Problem
 from kgbrain_model.errors import KgbrainError
 
 

@@ -11,8 +11,8 @@ from typing import Any, Generic, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from kgbrain.api.schemas import Problem, Written
 from kgbrain.client.errors import ClientError, UnavailableError, error_for
+from kgbrain.schemas.replies import Problem, Written
 
 T = TypeVar("T")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)

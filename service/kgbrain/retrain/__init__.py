@@ -1,1 +1,1 @@
-"""Retraining, and the registry of the models that it makes."""
+"""Retraining: the worker, one run, and the judge."""

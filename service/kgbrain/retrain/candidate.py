@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 from kgbrain.garbage import collect_rarely
 from kgbrain.knowledge.records import DENIED, HELD, LASTING
-from kgbrain.retrain.control import Control, RunProgress, RunResult, Version
+from kgbrain.logs import configure_logs
+from kgbrain.registry.control import Control, RunProgress, RunResult, Version
+from kgbrain.registry.versions import Registry, version_of
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.registry import Registry, version_of
-from kgbrain.serving.logs import configure_logs
 from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError

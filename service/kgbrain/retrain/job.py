@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from kgbrain.registry.control import Control, RunProgress, RunResult, read_control
+from kgbrain.registry.versions import Registry
 from kgbrain.retrain.candidate import Order, Report, work
-from kgbrain.retrain.control import Control, RunProgress, RunResult, read_control
 from kgbrain.retrain.lease import HeldLease, LeaseLostError, try_lease
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.registry import Registry
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.errors import KgbrainError

@@ -9,9 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from kgbrain.retrain import control as controls
-from kgbrain.retrain.control import Control, Lease, RunProgress
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry import control as controls
+from kgbrain.registry.control import Control, Lease, RunProgress
+from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.errors import KgbrainError

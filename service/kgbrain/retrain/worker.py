@@ -5,10 +5,10 @@ import os
 import time
 from dataclasses import dataclass, field
 
-from kgbrain.retrain.control import Control, read_control
+from kgbrain.registry.control import Control, read_control
+from kgbrain.registry.status import pending_changes
+from kgbrain.retrain.heartbeat import Heartbeat
 from kgbrain.retrain.job import Job
-from kgbrain.retrain.pulse import Pulse
-from kgbrain.retrain.status import pending_changes
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_training.data.split import MIN_FACTS
 
@@ -57,26 +57,26 @@ class Triggers:
         self._waiting_since = self._enough_since = None
 
 
-def watch(job: Job, triggers: Triggers, pulse: Pulse) -> None:
+def watch(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
     """Returns when interrupted."""
     os.nice(NICENESS)  # training inherits it
     logger.info("watching for changes", extra={"store": job.store.description})
     try:
-        _loop(job, triggers, pulse)
+        _loop(job, triggers, heartbeat)
     except KeyboardInterrupt:
         logger.info("stopped")
     finally:
-        pulse.stop()
+        heartbeat.stop()
 
 
-def _loop(job: Job, triggers: Triggers, pulse: Pulse) -> None:
+def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
     def is_due(control: Control) -> bool:
         return triggers.is_due(control, pending_changes(job.store, control), time.time())
 
     trouble = ""
     while True:
         try:
-            pulse.beat()
+            heartbeat.beat()
             if is_due(read_control(job.store)):
                 result = job.run(is_due)  # asked again with the lease: a rival may have run since
                 triggers.restart()

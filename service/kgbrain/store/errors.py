@@ -1,6 +1,6 @@
 """What can go wrong with a store."""
 
-from kgbrain.api.schemas import Kind
+from kgbrain.schemas.replies import Kind
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.names import excerpt
 

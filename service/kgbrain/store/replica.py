@@ -13,10 +13,10 @@ import orjson
 from kgbrain.knowledge import Change, Knowledge
 from kgbrain.knowledge.records import LASTING, Record
 from kgbrain.store import log
-from kgbrain.store.bell import Bell
+from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Store
-from kgbrain.store.rules import Plan, Receipt, Write
+from kgbrain.store.writes import Plan, Receipt, Write
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class Replica:
         self.available = True
         self.lag = 0
         self.synced_at = 0.0
-        self._bell = Bell(store.data_dir)
+        self._change_flag = ChangeFlag(store.data_dir)
         self._heard = b""
         self._exchange_lock = threading.Lock()  # one exchange with the store at a time
         self._outage: StoreError | None = None  # the last read that failed
@@ -65,7 +65,7 @@ class Replica:
 
     def is_behind(self) -> bool:
         """Has a process on this data folder acknowledged a write since the last try to read?"""
-        return self._bell.last_ring() != self._heard
+        return self._change_flag.last_ring() != self._heard
 
     def catch_up(self) -> None:
         with self._exchange():
@@ -81,7 +81,7 @@ class Replica:
         with self._exchange():
             receipt, records, head = self._commit(write)
             self._advance(records, head)
-            self._bell.ring()
+            self._change_flag.ring()
             with suppress(StoreError):  # the write stands, whatever comes of this
                 self._read_to_head()  # so that our own ring sends no query to the store
                 self._purge_if_due()
@@ -91,7 +91,7 @@ class Replica:
         """For a process that asks nothing afterwards, and so is spared updating `knowledge`."""
         with self._exchange():
             receipt, _, _ = self._commit(write)
-        self._bell.ring()
+        self._change_flag.ring()
         return receipt
 
     def in_slices(self, items: Sequence[T], handle: Callable[[Sequence[T]], None]) -> None:
@@ -138,7 +138,7 @@ class Replica:
         return receipt, records, after
 
     def _read_to_head(self) -> None:
-        ring = self._bell.last_ring()
+        ring = self._change_flag.last_ring()
         try:
             if not self._tail():
                 while not self._rebuild():

@@ -3,9 +3,9 @@
 import time
 
 from kgbrain.knowledge import Knowledge
-from kgbrain.store.bell import Bell
+from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.log import Commit, Head, Store
-from kgbrain.store.rules import Plan, Write
+from kgbrain.store.writes import Plan, Write
 
 
 def reset(store: Store, write: Write, changes: int) -> None:
@@ -20,4 +20,4 @@ def reset(store: Store, write: Write, changes: int) -> None:
             records = plan.records(before.revision)
             after = Head.fresh()._replace(revision=before.revision + len(records), changes=changes)
             committed = store.commit(Commit(before, after, records))
-    Bell(store.data_dir).ring()
+    ChangeFlag(store.data_dir).ring()

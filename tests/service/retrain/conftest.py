@@ -1,6 +1,6 @@
 import pytest
 
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 
 

@@ -2,12 +2,12 @@
 
 import pytest
 
+from kgbrain.registry.control import LEASE_SECONDS, RunResult, read_control, update_control
+from kgbrain.registry.versions import version_of
 from kgbrain.retrain.candidate import Report
-from kgbrain.retrain.control import LEASE_SECONDS, RunResult, read_control, update_control
 from kgbrain.retrain.job import Job
 from kgbrain.retrain.lease import try_lease
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.registry import version_of
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.folder import read_manifest
 from tests.service.retrain.copies import on_disk, renamed_copy, truncate

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from kgbrain.retrain.registry import Registry, UnknownModelError
-from kgbrain.retrain.status import retrain_status
+from kgbrain.registry.status import retrain_status
+from kgbrain.registry.versions import Registry, UnknownModelError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError
 from kgbrain_model.folder import load_model

@@ -14,12 +14,12 @@ import httpx
 import pytest
 
 from kgbrain.demo import DEMO_DATA
-from kgbrain.retrain.control import read_control, runs_folder
+from kgbrain.registry.control import read_control, runs_folder
+from kgbrain.registry.status import request_retrain, retrain_status
+from kgbrain.registry.versions import Registry
 from kgbrain.retrain.job import Job
 from kgbrain.retrain.lease import try_lease
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.registry import Registry
-from kgbrain.retrain.status import request_retrain, retrain_status
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model

@@ -1,6 +1,6 @@
 import pytest
 
-from kgbrain.retrain.control import Control, RunResult
+from kgbrain.registry.control import Control, RunResult
 from kgbrain.retrain.options import RunOptions
 from kgbrain.retrain.worker import Triggers
 from kgbrain_training.options import TrainOptions

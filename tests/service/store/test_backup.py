@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 from kgbrain.backup import restore_backup
-from kgbrain.retrain.control import runs_folder
+from kgbrain.registry.control import runs_folder
+from kgbrain.registry.status import retrain_status
+from kgbrain.registry.versions import Registry
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.registry import Registry
-from kgbrain.retrain.status import retrain_status
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError

@@ -4,10 +4,10 @@ from threading import Barrier
 
 import pytest
 
-from kgbrain.retrain import control as controls
-from kgbrain.retrain.control import RunProgress, read_control
+from kgbrain.registry import control as controls
+from kgbrain.registry.control import RunProgress, read_control
+from kgbrain.registry.status import request_retrain, retrain_status
 from kgbrain.retrain.lease import LeaseLostError, try_lease
-from kgbrain.retrain.status import request_retrain, retrain_status
 
 
 def always(control):

@@ -6,7 +6,7 @@ from pathlib import Path
 import orjson
 import pytest
 
-from kgbrain.retrain.control import read_control
+from kgbrain.registry.control import read_control
 from kgbrain.store import log, open_store
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.replica import Replica

@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from kgbrain.store import log, open_store
 from kgbrain.store import replica as replication
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from kgbrain_model.facts import Question, Statement
 from tests.service.store.writing import purge, stored_records
 

@@ -11,7 +11,7 @@ from kgbrain.store import replica as replication
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from kgbrain_model.facts import Label
 from tests.service.processes import run_kgbrain, wait_until
 from tests.service.store.writing import fact, purge, stored_records, tails, write

@@ -3,7 +3,7 @@ import resource
 import orjson
 import pytest
 
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from tests.service.processes import run_kgbrain

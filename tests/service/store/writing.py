@@ -4,7 +4,7 @@ import math
 import time
 
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from kgbrain_model.facts import Label, Question, Statement
 
 

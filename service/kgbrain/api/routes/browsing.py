@@ -6,10 +6,10 @@ from fastapi import APIRouter, Query, Request
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.names import NameIndex
-from kgbrain.api.queries import MAX_ITEMS, Name, Revision, Text
 from kgbrain.api.routing import service_of
-from kgbrain.api.schemas import FactPage, Match, Matches, Stats, StoredFact, Suggestions
-from kgbrain.serving.suggesting import Suggester
+from kgbrain.engine.suggesting import Suggester
+from kgbrain.schemas.replies import FactPage, Match, Matches, Stats, StoredFact, Suggestions
+from kgbrain.schemas.requests import MAX_ITEMS, Name, Revision, Text
 
 MAX_MATCHES = 1000
 MAX_SUGGESTIONS = 100

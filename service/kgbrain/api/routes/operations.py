@@ -8,10 +8,10 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, TypeAdapter
 
-from kgbrain.api.queries import Name
 from kgbrain.api.routing import service_of
-from kgbrain.api.schemas import Health, Models, Readiness, Retraining
-from kgbrain.retrain.status import request_retrain, retrain_status
+from kgbrain.registry.status import request_retrain, retrain_status
+from kgbrain.schemas.replies import Health, Models, Readiness, Retraining
+from kgbrain.schemas.requests import Name
 
 Reply = TypeVar("Reply")
 

@@ -6,9 +6,9 @@ from fastapi.responses import StreamingResponse
 from kgbrain.answering import check as checking
 from kgbrain.answering import complete as completing
 from kgbrain.api.batches import answer_batch
-from kgbrain.api.queries import Batch, Claim, Query
 from kgbrain.api.routing import JSON, JsonRoute, service_of
-from kgbrain.api.schemas import Check, Completion, Completions
+from kgbrain.schemas.replies import Check, Completion, Completions
+from kgbrain.schemas.requests import Batch, Claim, Query
 
 router = APIRouter(route_class=JsonRoute, tags=["Ask"])
 

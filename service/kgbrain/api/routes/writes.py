@@ -6,11 +6,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from kgbrain.api.gate import MEGABYTE, UPLOAD_PATH
-from kgbrain.api.queries import NewLabels, NewTriples, Text
+from kgbrain.api.middleware import MEGABYTE, UPLOAD_PATH
 from kgbrain.api.routing import JsonRoute, service_of
-from kgbrain.api.schemas import Written
-from kgbrain.store.rules import Receipt
+from kgbrain.schemas.replies import Written
+from kgbrain.schemas.requests import NewLabels, NewTriples, Text
+from kgbrain.store.writes import Receipt
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
 from kgbrain_model.formats import read_bytes

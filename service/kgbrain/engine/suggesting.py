@@ -6,8 +6,8 @@ import time
 
 from kgbrain.answering.resolve import resolve_entity
 from kgbrain.answering.suggestions import Leads, Survey, questions_about
-from kgbrain.api.schemas import Suggestions
-from kgbrain.serving.service import Service
+from kgbrain.engine.engine import Service
+from kgbrain.schemas.replies import Suggestions
 from kgbrain_model.facts import Question
 
 SMALL_GRAPH = 2500  # entities times relations: up to here, every question is ranked

@@ -5,10 +5,10 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kgbrain.api.schemas import Kind, Mode
 from kgbrain.knowledge import Knowledge, records
 from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING
 from kgbrain.knowledge.records import ABSENT, DENIED, DOUBTED, LASTING, SIGHTING, Record, State
+from kgbrain.schemas.replies import Kind, Mode
 from kgbrain.store.errors import UnknownNameError
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question, Statement, Triple

@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from kgbrain.api.access import HEALTH_PATHS, Access, Headers
+from kgbrain.api.metrics import Metrics
 from kgbrain.api.problems import RefusalError, problem_response
-from kgbrain.serving.metrics import Metrics
 from kgbrain.settings import ServeSettings
 
 MEGABYTE = 2**20
@@ -24,7 +24,7 @@ _REPLY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"
 log = logging.getLogger(__name__)
 
 
-class Gate:
+class Middleware:
     """Plain ASGI middleware. It leaves the request's body in `scope["body"]`.
 
     A POST to a `direct` route goes straight to its handler, past the router and other middleware.

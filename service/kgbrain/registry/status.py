@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from kgbrain.retrain.control import (
+from kgbrain.registry.control import (
     Control,
     RunProgress,
     RunResult,

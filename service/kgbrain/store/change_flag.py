@@ -7,7 +7,7 @@ from pathlib import Path
 _SIZE = 8
 
 
-class Bell:
+class ChangeFlag:
     """A shared word of memory that every ring sets to a new random value."""
 
     def __init__(self, data_dir: Path) -> None:

@@ -11,8 +11,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from kgbrain.retrain.status import retrain_status
-from kgbrain.serving.service import Service
+from kgbrain.engine.engine import Service
+from kgbrain.registry.status import retrain_status
 from kgbrain.store.errors import StoreError
 
 _LATENCY_BUCKETS = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30)

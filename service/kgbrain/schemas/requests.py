@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from kgbrain.api.schemas import Mode
+from kgbrain.schemas.replies import Mode
 from kgbrain_model.errors import InputError
 from kgbrain_model.names import MAX_NAME_LENGTH, clean_id, clean_text, excerpt
 

@@ -7,7 +7,7 @@ from pathlib import Path
 STALE_SECONDS = 60.0
 
 
-class Pulse:
+class Heartbeat:
     def __init__(self, data_dir: Path) -> None:
         self._path = data_dir / f"worker-{socket.gethostname()}.pulse"
 

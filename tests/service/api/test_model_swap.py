@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from tests.service.processes import run_kgbrain, wait_until
 from tests.service.retrain.copies import renamed_copy, truncate

@@ -3,13 +3,13 @@
 import pytest
 
 from kgbrain.answering import brain
-from kgbrain.retrain.registry import Registry
-from kgbrain.serving.keeper import Keeper
+from kgbrain.engine.model_swap import ModelSwap
+from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain.store.reset import reset
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from tests.service.store.writing import fact, write
 
 
@@ -22,7 +22,7 @@ def replica(tmp_path):
 def test_a_restore_is_followed_though_it_has_removed_the_serving_model(replica, household_model):
     registry = Registry(replica.store)
     registry.adopt(household_model, replica)
-    keeper = Keeper(replica, registry, AnswerSettings())
+    keeper = ModelSwap(replica, registry, AnswerSettings())
     reset(replica.store, Write([fact("cup in sink")]), changes=1)
     registry.remove(keeper.brain.model_id)
     replica.catch_up()
@@ -32,7 +32,7 @@ def test_a_restore_is_followed_though_it_has_removed_the_serving_model(replica, 
 
 def test_the_names_of_facts_that_are_gone_do_not_pile_up(replica, monkeypatch):
     monkeypatch.setattr(brain, "SPARE_NAMES", 10)
-    keeper = Keeper(replica, Registry(replica.store), AnswerSettings())
+    keeper = ModelSwap(replica, Registry(replica.store), AnswerSettings())
     for n in range(20):
         write(replica, "replace", f"robot sees face{n}", ttl=600)
     keeper.refresh_model()
@@ -44,7 +44,7 @@ def test_writes_between_the_slices_of_a_snapshot_reach_the_new_brain(
 ):
     write(replica, "add", "mug in sink", "cup in hall", "jug in shed")
     registry = Registry(replica.store)
-    keeper = Keeper(replica, registry, AnswerSettings())
+    keeper = ModelSwap(replica, registry, AnswerSettings())
     registry.adopt(household_model, replica)
 
     def with_writes_between(names, handle):

@@ -11,8 +11,8 @@ from fastapi import FastAPI
 from uvicorn.config import STARTUP_FAILURE
 
 from kgbrain.api.app import create_app
-from kgbrain.serving.server import prepare_process
-from kgbrain.serving.service import Service
+from kgbrain.api.server import prepare_process
+from kgbrain.engine.engine import Service
 from kgbrain.settings import ServeSettings
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError

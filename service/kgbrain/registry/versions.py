@@ -8,12 +8,12 @@ from pathlib import Path
 
 import filelock
 
-from kgbrain.api.schemas import ModelVersion
 from kgbrain.files import replacing
-from kgbrain.retrain.control import MODEL_ID, Control, Version, read_control, update_control
+from kgbrain.registry.control import MODEL_ID, Control, Version, read_control, update_control
+from kgbrain.schemas.replies import ModelVersion
 from kgbrain.store import Store
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Write
+from kgbrain.store.writes import Write
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.folder.manifest import Manifest

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from kgbrain.answering.brain import Brain, Snapshot
 from kgbrain.garbage import return_free_memory
 from kgbrain.knowledge import Change, Knowledge
-from kgbrain.retrain.registry import Registry
+from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store.errors import StoreError
 from kgbrain.store.replica import Replica
@@ -24,7 +24,7 @@ RETRY_SECONDS = 10  # before a model that failed to load is tried again
 log = logging.getLogger(__name__)
 
 
-class Keeper:
+class ModelSwap:
     """A new brain is built beside the serving one, which answers until the other is complete.
 
     Hold the replica's lock while using `brain`.

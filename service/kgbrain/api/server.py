@@ -13,11 +13,11 @@ import uvicorn
 from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
+from kgbrain.api.protocol import BoundedHeadProtocol
 from kgbrain.garbage import collect_rarely
-from kgbrain.retrain.registry import Registry
-from kgbrain.serving.logs import configure_logs
-from kgbrain.serving.protocol import BoundedHeadProtocol
-from kgbrain.serving.supervisor import supervised_retraining
+from kgbrain.logs import configure_logs
+from kgbrain.registry.versions import Registry
+from kgbrain.retrain.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import TrainingError
@@ -74,7 +74,7 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
 def _answer_here(replica: Replica, settings: ServeSettings) -> None:
     # Imported late: a process that only starts workers has no use for them.
     from kgbrain.api.app import create_app
-    from kgbrain.serving.service import Service
+    from kgbrain.engine.engine import Service
 
     config = _uvicorn_config(lambda: create_app(Service(replica, settings)), settings)
     with suppress(KeyboardInterrupt):
@@ -85,7 +85,7 @@ def _answer_in_workers(settings: ServeSettings) -> None:
     """`uvicorn.run` would do this too, but exit with 0 when the workers cannot start."""
     with TemporaryDirectory(prefix="kgbrain-metrics-") as counts:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts
-        config = _uvicorn_config("kgbrain.serving.worker:start_worker", settings)
+        config = _uvicorn_config("kgbrain.api.worker_process:start_worker", settings)
         workers = Multiprocess(config, [config.bind_socket()])
         workers.run()
     if any(worker.exitcode == STARTUP_FAILURE for worker in workers.processes):

@@ -9,13 +9,13 @@ from typing import TypeVar, TypeVarTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.resolve import no_such_name
-from kgbrain.api.schemas import Mode
-from kgbrain.retrain.registry import Registry
-from kgbrain.serving.keeper import Keeper
+from kgbrain.engine.model_swap import ModelSwap
+from kgbrain.registry.versions import Registry
+from kgbrain.schemas.replies import Mode
 from kgbrain.settings import ServeSettings
 from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
 from kgbrain.store.replica import Replica
-from kgbrain.store.rules import Receipt, Write
+from kgbrain.store.writes import Receipt, Write
 from kgbrain_model.errors import KgbrainError
 from kgbrain_model.facts import Label, Statement
 
@@ -40,7 +40,7 @@ class Service:
     def __init__(self, replica: Replica, settings: ServeSettings) -> None:
         self.replica, self.store, self.settings = replica, replica.store, settings
         self.registry = Registry(self.store)
-        self.keeper = Keeper(self.replica, self.registry, settings)
+        self.keeper = ModelSwap(self.replica, self.registry, settings)
         self.importing = asyncio.Lock()  # one parsed file in memory at a time
         self._turns = asyncio.Lock()
         # Writes have a thread of their own, so that a queue of them never holds up readers.

@@ -1,0 +1,1 @@
+"""Every operation of the service, with no HTTP."""

@@ -1,0 +1,1 @@
+"""What requests and replies hold. `replies` loads nothing but the standard library."""

@@ -1,0 +1,234 @@
+"""The shapes of replies, shared by the service, its OpenAPI document and the client.
+
+They are plain dataclasses: orjson writes them without validating them again, and pydantic's
+`TypeAdapter` reads them. Times are Unix seconds.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from kgbrain_model.facts import Triple
+
+Kind = Literal["entity", "relation"]
+Mode = Literal["add", "replace", "retract", "deny"]
+Verdict = Literal["known", "denied", "likely", "unlikely", "unknown"]
+
+
+@dataclass
+class Evidence:
+    """One reason. `facts` are stored now; they are empty where only the network speaks."""
+
+    facts: list[Triple]
+    confidence: float
+    text: str
+    kind: Literal["stored", "denied", "path", "star", "class", "network"]
+    held: int | None = None  # the pattern held this many times...
+    cases: int | None = None  # ...in this many
+
+
+@dataclass
+class Answer:
+    """A stored or inferred answer. A stored one's probability and score are its confidence."""
+
+    entity: str
+    label: str
+    known: bool
+    probability: float
+    score: float
+    evidence: list[Evidence] = field(default_factory=list)
+    updated_at: float | None = None
+    expires_at: float | None = None
+    source: str | None = None
+
+
+@dataclass
+class Completion:
+    """Stored answers, then inferred ones. `query` holds the ids that the names resolved to."""
+
+    answers: list[Answer]
+    query: dict[str, str]
+    confident: bool
+    model: str | None
+    revision: int
+
+
+@dataclass
+class Meaning:
+    """One thing that an ambiguous name may mean, with a fact that tells it from the others."""
+
+    id: str
+    label: str
+    fact: Triple | None
+    text: str
+
+
+@dataclass
+class Problem:
+    """An RFC 9457 problem document. `code` is stable."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+    code: str
+    name: str | None = None  # the name that is unknown or ambiguous
+    suggestions: list[str] = field(default_factory=list)  # the nearest ids, or those it may mean
+    candidates: list[Meaning] = field(default_factory=list)  # what an ambiguous name may mean
+
+
+@dataclass
+class Completions:
+    results: list[Completion | Problem]
+
+
+@dataclass
+class Check:
+    """A verdict on one statement. `plausibility` is null where the model cannot judge it."""
+
+    verdict: Verdict
+    plausibility: float | None
+    evidence: list[Evidence]
+    query: dict[str, str]
+    model: str | None
+    revision: int
+
+
+@dataclass
+class Written:
+    """A durable write. `created` lists the ids that are new."""
+
+    accepted: int
+    created: list[str]
+    revision: int
+    left_out: dict[str, int] = field(default_factory=dict)  # what an import skipped, by cause
+
+
+@dataclass
+class StoredFact:
+    head: str
+    relation: str
+    tail: str
+    confidence: float
+    expires_at: float | None
+    source: str | None
+    updated_at: float | None
+
+
+@dataclass
+class FactPage:
+    """Pass `cursor` back for the next page; it is null on the last."""
+
+    triples: list[StoredFact]
+    cursor: str | None
+
+
+@dataclass
+class Match:
+    id: str
+    label: str
+    aliases: list[str]
+
+
+@dataclass
+class Matches:
+    matches: list[Match]
+
+
+@dataclass
+class Suggestion:
+    """A likely fact that is missing. `text` says it in labels."""
+
+    head: str
+    relation: str
+    tail: str
+    probability: float
+    text: str
+    evidence: list[Evidence]
+
+
+@dataclass
+class Suggestions:
+    suggestions: list[Suggestion]
+    model: str | None
+    revision: int
+
+
+@dataclass
+class ModelVersion:
+    id: str
+    created_at: float
+    active: bool
+    pinned: bool
+    verified: bool | None  # whether it was judged against its predecessor; null if not retrained
+    facts: int
+    quality: dict[str, float]
+    parent: str | None  # the model that it was warm-started from
+
+
+@dataclass
+class Models:
+    """Newest first."""
+
+    models: list[ModelVersion]
+    active: str | None
+    pinned: bool
+
+
+@dataclass
+class RetrainProgress:
+    stage: str
+    fraction: float
+    seconds_left: float | None
+    valid_mrr: float | None
+
+
+@dataclass
+class RetrainResult:
+    """`mrr` and `serving_mrr` are the candidate's and its rival's, on `judged_facts` facts."""
+
+    outcome: str
+    reason: str
+    model: str | None
+    verified: bool | None
+    mrr: float | None
+    serving_mrr: float | None
+    judged_facts: int
+    seconds: float
+    finished_at: float
+
+
+@dataclass
+class Retraining:
+    state: Literal["idle", "queued", "running"]
+    progress: RetrainProgress | None
+    pending_changes: int
+    last: RetrainResult | None
+    retry_at: float | None  # when a failed run is tried again
+
+
+@dataclass
+class Stats:
+    """`provider` is the ONNX Runtime provider that scores."""
+
+    facts: int
+    entities: int
+    relations: int
+    revision: int
+    model: str | None
+    provider: str | None
+
+
+@dataclass
+class Health:
+    status: Literal["ok"] = "ok"
+
+
+@dataclass
+class Readiness:
+    """A service whose store is unreachable still answers questions, so it stays ready."""
+
+    status: Literal["ready", "degraded"]
+    store_reachable: bool
+    revision: int
+    model: str | None
+    provider: str | None

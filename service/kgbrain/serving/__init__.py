@@ -1,1 +1,0 @@
-"""The serving process: its live state, helper processes, logs and metrics."""
