@@ -30,7 +30,7 @@ NETWORKS = [("lsa-gat-paper", None), ("gi-kbgat-paper", None), ("gi-kbgat-paper"
 @pytest.fixture
 def narrow(monkeypatch):
     """The presets with small networks and batches, and all else as it is."""
-    for name, preset in papers.PAPERS.items():
+    for name, preset in presets.PAPERS.items():
 
         def small(*graph, preset=preset):
             shape, stages = preset(*graph)
@@ -127,7 +127,7 @@ def test_denied_facts_train_as_negatives(preset, decoder):
 
 
 @pytest.mark.usefixtures("narrow")
-@pytest.mark.parametrize("preset", papers.PAPERS)
+@pytest.mark.parametrize("preset", presets.PAPERS)
 def test_a_timed_run_is_reproduced_by_its_steps_even_across_a_ctrl_c(preset, tmp_path, caplog):
     def interrupt(progress):
         if progress.stage == "network":
@@ -186,7 +186,7 @@ class Operations(TorchDispatchMode):
 
 
 @pytest.mark.usefixtures("narrow")
-@pytest.mark.parametrize("preset", ["fast", *papers.PAPERS])
+@pytest.mark.parametrize("preset", ["fast", *presets.PAPERS])
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_a_loss_needs_no_values_on_the_host(preset, decoder, monkeypatch):
     monkeypatch.setattr(models, "compact", lambda structures: (None, structures))  # as on a GPU

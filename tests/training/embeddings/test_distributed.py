@@ -23,7 +23,7 @@ def torchrun(*arguments):
         *(sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"),
         *("--master-addr", "127.0.0.1", "--master-port", str(free_port()), "-m", *arguments),
     ]
-    root, variables = Path(__file__).parents[2], environment(LOOPBACK)
+    root, variables = Path(__file__).parents[3], environment(LOOPBACK)
     done = subprocess.run(command, cwd=root, env=variables, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout

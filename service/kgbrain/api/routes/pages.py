@@ -4,9 +4,7 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
-import kgbrain
-
-_FOLDER = Path(kgbrain.__file__).with_name("console")
+_FOLDER = Path(__file__).parents[2] / "console"
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".js": "text/javascript",
