@@ -29,10 +29,23 @@ class Statement(NamedTuple):
 
 
 class Label(NamedTuple):
-    """What people call an entity or a relation."""
+    """What people call an entity or a relation, and what it is."""
 
-    text: str
+    text: str  # empty where the id has only a description
     aliases: tuple[str, ...] = ()
+    description: str | None = None
+
+    def over(self, old: "Label | None") -> "Label":
+        """What stands once this is written over `old`.
+
+        Names and descriptions often come in separate files, so each leaves the other in place.
+        An empty description drops the old one.
+        """
+        if old and self.description is None:
+            return self._replace(description=old.description)
+        if old and self.description and not (self.text or self.aliases):
+            return old._replace(description=self.description)
+        return self._replace(description=self.description or None)
 
 
 class Question(NamedTuple):

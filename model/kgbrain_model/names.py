@@ -6,6 +6,7 @@ import unicodedata
 from kgbrain_model.errors import InputError
 
 MAX_NAME_LENGTH = 1024  # characters in an id, a label, an alias or a source
+MAX_DESCRIPTION_LENGTH = 10_000
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -23,13 +24,17 @@ def clean_id(text: str) -> str:
     return name
 
 
-def clean_text(text: str) -> str:
+def clean_description(text: str) -> str:
+    return clean_text(text, MAX_DESCRIPTION_LENGTH)
+
+
+def clean_text(text: str, max_length: int = MAX_NAME_LENGTH) -> str:
     """A label, alias or source in Unicode NFC."""
     # Normalising is quadratic in a run of accents, so hopeless lengths are not normalised.
-    if len(text) <= 4 * MAX_NAME_LENGTH:
+    if len(text) <= 4 * max_length:
         text = unicodedata.normalize("NFC", text)
-    if len(text) > MAX_NAME_LENGTH:
-        raise InputError(f"{excerpt(text)} is longer than {MAX_NAME_LENGTH} characters")
+    if len(text) > max_length:
+        raise InputError(f"{excerpt(text)} is longer than {max_length} characters")
     if _SURROGATE.search(text):
         raise InputError(f"{excerpt(text)} holds a lone surrogate, which is not Unicode text")
     return text

@@ -107,7 +107,7 @@ def load_model(path: Path) -> Model:
         path,
         manifest,
         Vocabulary(Names(names["entities"]), Names(names["relations"])),
-        {name: Label(text, tuple(aliases)) for name, (text, aliases) in labels.items()},
+        {name: Label(text, tuple(also), *rest) for name, (text, also, *rest) in labels.items()},
         Record(**load_file(path / FACTS)),
         Statistics(
             Rules(*map(evidence.__getitem__, _keys(Rules))),

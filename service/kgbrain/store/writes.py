@@ -101,7 +101,7 @@ class Plan:
             numbered = enumerate(states.items(), after + len(made) + 1)
             made += [(revision, h, r, t, state) for revision, ((h, r, t), state) in numbered]
         labels = enumerate(self._labels.items(), after + len(made) + 1)
-        made += [(revision, name, *label) for revision, (name, label) in labels]
+        made += [(revision, name, *label[:2]) for revision, (name, label) in labels]
         return made
 
     def _state_of(self, statement: Statement) -> State:
