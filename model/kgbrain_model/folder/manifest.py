@@ -4,7 +4,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-FORMAT = 1
+FORMAT = 2
+
+# Format 1 did not list its features.
+_FORMAT_1_FEATURES = """
+    cycle_best triangle_best long_best cycle_sum triangle_sum long_sum path_best path_second
+    path_repeats path_types own_best own_sum walk_best walk_short walk_long walk_own star_best
+    star_sum star_rare star_overall star_mean near near_votes like_best like_sum like_cover
+    near_around near_askers near_askers_best links common_neighbours common_rare degree
+    times_answer is_subject fit_best fit_mean subject_degree known none_known subject_fit_best
+    subject_fit_mean peers_asked fan_out fan_in trained network complex reverse network_rank
+    network_share complex_raw reverse_raw cosine cosine_known_best cosine_known_mean
+    cosine_peer_best cosine_peer_mean reverse_margin complex_margin
+"""
 
 
 class FuserFit(BaseModel):
@@ -27,6 +39,7 @@ class Manifest(BaseModel):
     entities: int
     relations: int
     facts: int
+    features: list[str] = _FORMAT_1_FEATURES.split()  # what the fuser and the checker read
     fuser: FuserFit
     quality: dict[str, float]  # on held-out facts
     curve: list[dict[str, float]]  # one entry for each validation during training
