@@ -1,12 +1,13 @@
 """Array types, and the one way that loops are compiled."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from kgbrain_model.kernel_cache import KernelCache
 
 Ints = NDArray[np.int64]
 # Unsigned, so that a kernel indexes with them without a check for negative places.
@@ -25,19 +26,25 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 _ANY_ORDER = {"reassoc", "contract"}
-_compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(**options)(function)
+    compiled._cache = KernelCache(function)  # where `cache=True` would put numba's own
+    return compiled
 
 
 def kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Compile with numba, once per installation. The result runs without the GIL."""
-    return cast(Callable[Arguments, Result], _compile()(function))
+    return cast(Callable[Arguments, Result], _compile(function))
 
 
 def inner_kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A kernel for inner loops: inlined, with no reference counts, so it cannot make arrays."""
-    return cast(Callable[Arguments, Result], _compile(forceinline=True, _nrt=False)(function))
+    return cast(Callable[Arguments, Result], _compile(function, forceinline=True, _nrt=False))
 
 
 def vector_kernel(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """A kernel whose sums may be reordered, to use vector instructions. It cannot make arrays."""
-    return cast(Callable[Arguments, Result], _compile(fastmath=_ANY_ORDER, _nrt=False)(function))
+    return cast(Callable[Arguments, Result], _compile(function, fastmath=_ANY_ORDER, _nrt=False))

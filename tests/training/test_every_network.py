@@ -46,8 +46,8 @@ def scores_in_torch(path, options, subjects, relations):
     trainer = Trainer(training_set, recipe_for(options, training_set.size), 0, CPU)
     network, saved = trainer.average.network, load_file(path / WEIGHTS)
     network.load_state_dict({name: saved[f"network.{name}"] for name in network.state_dict()})
-    entities, turns = encode_all(network, trainer.sampler, trainer.recipe.full_fan_out)
-    return network.decoder(entities[subjects], turns[relations], entities).numpy()
+    entities, relation_vectors = encode_all(network, trainer.sampler, trainer.recipe.full_fan_out)
+    return network.decoder(entities[subjects], relation_vectors[relations], entities).numpy()
 
 
 @pytest.mark.parametrize(("encoder", "decoder"), list(product(ENCODERS, DECODERS)))

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -43,14 +44,22 @@ def test_an_asymmetric_relation_is_answered_rightly_both_ways(tmp_path):
     predictor = Predictor(load_model(tmp_path / "model"), known)
     assert (filtered_ranks(predictor, test) == 1).mean(0).min() >= 0.9
     assert (filtered_ranks(predictor, test, network_only=True) <= 3).mean(0).min() >= 0.7
-    backwards = [(tail, relation, head) for head, relation, tail in test]
-    assert (filtered_ranks(predictor, backwards) > 3).mean() >= 0.8
+    backwards = predictor.rank([Question(tail, relation) for _, relation, tail in test])
+    assert max(ranking.top(1)[0].probability for ranking in backwards) < 0.2
 
 
-def test_the_recorded_steps_and_seed_reproduce_a_run_that_the_clock_stopped(tmp_path):
+def test_the_recorded_steps_and_seed_reproduce_a_run_that_the_budget_stopped(tmp_path):
     timed = run(tmp_path / "timed", minutes=0.15, seed=3)
     shuffled = TrainingData(DATA.facts[::-1])
     assert learned(run(tmp_path / "again", shuffled, steps=timed.steps, seed=3)) == learned(timed)
+
+
+def test_a_budget_that_is_spent_at_the_start_stretches_to_a_trained_model(tmp_path, caplog):
+    options = TrainOptions(minutes=0.1, device="cpu")
+    late = train(DATA, tmp_path / "model", options, started=time.monotonic() - 60)
+    assert late.steps == late.recipe["fewest_steps"] >= 100
+    assert late.quality["network_mrr"] > 0.5
+    assert "over its budget" in caplog.text
 
 
 def test_a_run_resumed_after_ctrl_c_ends_as_an_unbroken_one(parent, tmp_path):
@@ -70,7 +79,7 @@ def test_a_run_resumed_after_ctrl_c_ends_as_an_unbroken_one(parent, tmp_path):
 
 def test_a_loss_that_is_not_a_number_stops_the_run(tmp_path, monkeypatch):
     fast = recipe.fast
-    monkeypatch.setattr(recipe, "fast", lambda *size: replace(fast(*size), bilinear_rate=1e30))
+    monkeypatch.setattr(recipe, "fast", lambda *size: replace(fast(*size), complex_rate=1e30))
     with pytest.raises(TrainingError, match="the loss became"):
         run(tmp_path / "model", steps=100)
     assert not (tmp_path / "model").exists()

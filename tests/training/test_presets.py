@@ -1,6 +1,7 @@
 import os
 import signal
 from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 import torch
@@ -73,14 +74,15 @@ def test_the_mean_degree_chooses_between_a_papers_two_settings():
     assert settings(GraphSize(40_000, 22, 87_000)) == (50, 5e-4, 5)
 
 
-@pytest.mark.parametrize("seconds", [0, 1, 30, 600, 5000, 1e9])
-def test_any_step_count_that_a_timed_run_may_reach_gives_its_schedule(seconds):
-    timed = Schedule.within(STAGES, [0.01, 1.0, 0.05], lambda _: seconds)
-    for steps in (timed.least, (timed.least + timed.most) // 2, timed.most):
-        assert Schedule.of(STAGES, steps) == timed
-    assert sum(timed.opening) < timed.least
-    assert seconds < 1 or timed.opening[1] <= seconds
-    assert seconds < 1e9 or timed.opening == (3000, 3000)
+def test_any_step_count_that_a_timed_run_may_reach_gives_its_schedule():
+    *shortened, whole = Schedule.ever_longer(STAGES, 64)
+    for timed, longer in pairwise([*shortened, whole]):
+        for steps in (timed.least, (timed.least + timed.most) // 2, timed.most):
+            assert Schedule.of(STAGES, steps) == timed
+        assert sum(timed.opening) < timed.least
+        assert timed.most + 1 == longer.least <= 1.125 * timed.least  # little time is left unused
+    assert whole.opening == (3000, 3000)
+    assert whole.steps_by_stage(2990, 7000) == [10, 3000, 1000]
 
 
 @pytest.mark.usefixtures("narrow")
@@ -92,7 +94,7 @@ def test_each_of_the_two_steps_trains_its_own_part_after_the_transe_start():
         names = [name for name in after if not after[name].equal(before[name])]
         changed.append({".".join(name.split(".")[:2]) for name in names})
         before = after
-    tables = {f"{a}.{b}" for a in ("network", "bilinear") for b in ("entities", "relations")}
+    tables = {f"{a}.{b}" for a in ("network", "complex") for b in ("entities", "relations")}
     assert changed == [tables, tables | {"network.encoder"}, tables | {"network.decoder"}]
 
 
@@ -115,27 +117,25 @@ def test_denied_facts_train_as_negatives(preset, decoder):
     denied = TrainingData(known, denied=tempting)
     subject, relation, answer = torch.from_numpy(prepare(denied, None).denied).T
 
-    def belief(data):
+    def likelihood(data):
         trainer = trainer_for(data, preset, decoder)
         weights_after(trainer, 80)
         network = trainer.models.network.eval()
-        entities, turns = trainer.objective._tables(torch.empty(0, dtype=torch.long))
-        scores = network.decoder(entities[subject], turns[relation], entities)
+        entities, relation_vectors = trainer.loss_function._tables(torch.empty(0, dtype=torch.long))
+        scores = network.decoder(entities[subject], relation_vectors[relation], entities)
         return -functional.cross_entropy(scores, answer)
 
-    assert belief(denied) < belief(TrainingData(known))
+    assert likelihood(denied) < likelihood(TrainingData(known))
 
 
 @pytest.mark.usefixtures("narrow")
 @pytest.mark.parametrize("preset", presets.PAPERS)
-def test_a_timed_run_is_reproduced_by_its_steps_even_across_a_ctrl_c(preset, tmp_path, caplog):
+def test_a_timed_run_is_reproduced_by_its_steps_even_across_a_ctrl_c(preset, tmp_path):
     def interrupt(progress):
         if progress.stage == "network":
             os.kill(os.getpid(), signal.SIGINT)
 
     timed = run(tmp_path / "timed", preset=preset, minutes=0.12)
-    if "cannot repeat" in caplog.text:
-        pytest.skip("the machine slowed down after the stages were planned")
     with pytest.raises(KeyboardInterrupt):
         run(tmp_path / "again", interrupt, preset=preset, steps=timed.steps)
     again = run(tmp_path / "again", preset=preset, steps=timed.steps, resume=True)
@@ -196,5 +196,5 @@ def test_a_loss_needs_no_values_on_the_host(preset, decoder, monkeypatch):
     for opening in [(1, 1), (0, 1), (0, 0)] if preset == "gi-kbgat-paper" else [()]:
         trainer.follow(Schedule(opening))
         with Operations() as operations:
-            trainer.objective(torch.arange(trainer.recipe.batch)).backward()
+            trainer.loss_function(torch.arange(trainer.recipe.batch)).backward()
         assert not operations.waiting

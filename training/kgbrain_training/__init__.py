@@ -1,1 +1,7 @@
-"""From files or facts to a model folder."""
+"""From facts to a model folder."""
+
+import os
+
+# By default OpenMP's threads spin while they wait for each other. On a busy machine they spin away
+# their share of it, and training is many times slower. OpenMP reads this when torch is imported.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

@@ -1,14 +1,67 @@
 """Where training runs."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
+from torch.nn import functional
 
 from kgbrain_model.errors import TrainingError
 
+CPU = torch.device("cpu")
+FEWEST_FACTS_FOR_THREADS = 3000
+
+log = logging.getLogger(__name__)
+
+
+class GpuError(TrainingError):
+    """The GPU is there, but cannot do the work."""
+
 
 def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
+    """`auto` is the GPU if it works. torch calls a card available that is too old for its build."""
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return CPU
+    if not torch.cuda.is_available():
         raise TrainingError("the device is cuda, but torch finds no CUDA device here")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    try:
+        _try_out(torch.device("cuda"))
+    except RuntimeError as error:
+        fall_back_to_cpu(name, GpuError(_first_line(error)))
+        return CPU
+    return torch.device("cuda")
+
+
+def fall_back_to_cpu(name: str, error: GpuError) -> None:
+    """Warn that the CPU takes over, or fail if the device was not `auto`."""
+    if name != "auto":
+        raise TrainingError(f"the GPU cannot train this, though --device cpu can: {error}")
+    log.warning("training on the CPU, since the GPU cannot: %s", error)
+
+
+@contextmanager
+def catching_gpu_errors() -> Iterator[None]:
+    """Raises `GpuError` if the GPU runs out of memory, or one of its libraries fails."""
+    try:
+        yield
+    except RuntimeError as error:
+        # cuBLAS and cuDNN report their own lack of memory as a plain RuntimeError.
+        names_cuda = any(word in str(error).upper() for word in ("CUDA", "CUBLAS", "CUDNN"))
+        if not (isinstance(error, torch.OutOfMemoryError) or names_cuda):
+            raise
+        raise GpuError(_first_line(error)) from None
+
+
+@contextmanager
+def threads_for(facts: int) -> Iterator[None]:
+    """A small graph's tensors are too small to share, so more threads would only wait."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(before if facts >= FEWEST_FACTS_FOR_THREADS else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:
@@ -22,3 +75,13 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
+
+
+def _try_out(device: torch.device) -> None:
+    """One of torch's own kernels, one of cuBLAS and one of cuDNN."""
+    square = torch.ones(1, 8, 8, device=device)
+    float(functional.conv1d(square @ square, square).sum())
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]

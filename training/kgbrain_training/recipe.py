@@ -3,9 +3,10 @@
 Nothing here depends on the clock, so the step count and the seed reproduce a run.
 """
 
+import json
 import math
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.networks.architecture import Architecture
@@ -41,20 +42,26 @@ class Recipe:
     full_fan_out: int  # and when it is encoded for use
     rate: float
     weight_decay: float
-    distil: float  # the share of the network's target that is the bilinear model's belief
-    bilinear_width: int
-    bilinear_rate: float
+    distil: float  # the share of the network's target that is ComplEx's softmax
+    complex_width: int
+    complex_rate: float
     n3: float  # on a small graph, short trials choose another
     validate_every: int
+    fewest_steps: int  # a time budget stretches to take these
     full_steps: int  # a shorter run also spends less on the fuser
     stages: tuple[Stage, ...] = ()  # a paper's, which then train the network
+
+    def as_json(self) -> dict[str, Any]:
+        """As a manifest holds it."""
+        settings: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return settings
 
 
 def fast(size: GraphSize) -> Recipe:
     width = 96 if size.facts < 3000 else 200 if size.entities < 300_000 else 96
     batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
     epoch = math.ceil(size.facts / batch)
-    # A large, dense graph has the facts to fill a wider bilinear model.
+    # A large, dense graph has the facts to fill a wider ComplEx model.
     wide = 2 * width if size.dense and size.facts >= 20_000 and size.entities < 50_000 else None
     return Recipe(
         Architecture(
@@ -67,10 +74,11 @@ def fast(size: GraphSize) -> Recipe:
         rate=2e-3,
         weight_decay=0.05,
         distil=0.5,
-        bilinear_width=wide or width,
-        bilinear_rate=0.15 if size.dense else 0.3,
+        complex_width=wide or width,
+        complex_rate=0.15 if size.dense else 0.3,
         n3=0.05 if size.dense else 0.08,
         validate_every=_clamp(2 * epoch, 100, 1000),
+        fewest_steps=300 if size.facts < 3000 else 100,
         full_steps=_clamp(6 * epoch, 500, 4000),
     )
 
@@ -111,10 +119,11 @@ def recipe_for(options: TrainOptions, size: GraphSize) -> Recipe:
             fan_out=fan_out,
             full_fan_out=fan_out,
             distil=0.0,
+            fewest_steps=64,
             validate_every=_clamp(2 * size.facts // stages[-1].batch, 100, 5000),
         )
     elif issubclass(DECODERS[shape.decoder], TripleDecoder):
-        # It scores too few of a step's candidates to match the bilinear model's belief in all.
+        # It scores too few of a step's candidates to match ComplEx's softmax over all.
         recipe = replace(recipe, distil=0.0)
     ablate = tuple(sorted(set(options.ablate)))
     shape = replace(shape, encoder=options.encoder or shape.encoder, ablate=ablate)

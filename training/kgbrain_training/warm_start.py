@@ -1,20 +1,20 @@
 """Starts a run from an earlier model's weights, matched by name."""
 
 import torch
-from safetensors.torch import load_file
 from torch import Tensor
 
-from kgbrain_model.folder import WEIGHTS, Model
+from kgbrain_model.folder import Model
 from kgbrain_model.graph.vocabulary import Names
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.embeddings.schedule import Schedule
 from kgbrain_training.embeddings.trainer import Trainer
+from kgbrain_training.recipe import Recipe
 
-BY_ENTITY = ("network.entities", "bilinear.entities")
+BY_ENTITY = ("network.entities", "complex.entities")
 BY_RELATION = (
     "network.relations",
-    "bilinear.relations",
+    "complex.relations",
     *(
         f"fuser.{tower}.{table}"
         for tower in ("evidence", "correction")
@@ -36,16 +36,16 @@ def has_better_fuser(parent: Model, training_set: TrainingSet, questions: int) -
     return similar and fitted.questions > 2 * questions
 
 
-def fits(parent: Model, trainer_recipe: dict[str, object]) -> bool:
-    return all(
-        parent.manifest.recipe[key] == trainer_recipe[key]
-        for key in ("architecture", "bilinear_width")
-    )
+def fits(parent: Model, recipe: Recipe) -> bool:
+    theirs, ours = parent.manifest.recipe, recipe.as_json()
+    return all(theirs[key] == ours[key] for key in ("architecture", "complex_width"))
 
 
 @torch.no_grad()
-def warm_start(trainer: Trainer, fuser: Fuser, training_set: TrainingSet, parent: Model) -> None:
-    saved = load_file(parent.path / WEIGHTS, str(trainer.device))
+def start_from(parent: Model, trainer: Trainer, fuser: Fuser, training_set: TrainingSet) -> None:
+    saved = {
+        name: torch.from_numpy(array).to(trainer.device) for name, array in parent.weights().items()
+    }
     old, new = parent.vocabulary, training_set.vocabulary
     entities = _matches(
         new.entities, training_set.size.entities, old.entities, len(parent.embeddings.codes)

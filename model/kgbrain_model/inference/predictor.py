@@ -57,7 +57,7 @@ class Predictor:
         self.remove([])
         if model:
             self.scorer, self._fuser = Scorer(model.path, device), Fuser(model.path)
-            self._memory = Graph(model.record.memorised, len(model.embeddings.codes))
+            self._memory = Graph(model.fact_ids.memorised, len(model.embeddings.codes))
             trained = Trained(self.scorer, model.embeddings, self._memory)
             self._featuriser = Featuriser(
                 self.graph, model.statistics, None if evidence_only else trained

@@ -2,6 +2,8 @@
 
 import ctypes
 import logging
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +41,8 @@ def _open_on_cuda(path: Path) -> onnxruntime.InferenceSession | None:
     if CUDA not in onnxruntime.get_available_providers() or not _has_cuda_driver():
         return None
     try:
-        onnxruntime.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints what it cannot find
+            onnxruntime.preload_dlls()
         session = open_session(path, CUDA)
         session.disable_fallback()
         session.run(None, {"subject": np.zeros(1, np.int64), "relation": np.zeros(1, np.int64)})
@@ -62,7 +65,7 @@ class Scorer:
         self._reranker = open_session(folder / RERANKER, self.provider) if self.reranks else None
 
     def retrieve(self, subjects: Ints, relations: Ints) -> Floats:
-        """[B, entities]: the network's scores, or the bilinear model's if the network reranks."""
+        """[B, entities]: the network's scores, or ComplEx's if the network reranks."""
         scores: Floats = self._scorer.run(None, {"subject": subjects, "relation": relations})[0]
         return scores
 

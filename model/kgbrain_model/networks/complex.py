@@ -1,4 +1,4 @@
-"""ComplEx (Trouillon et al. 2016): quick to train, and the fuser's second opinion."""
+"""ComplEx (Trouillon et al. 2016): quick to train, and a second score for the fuser."""
 
 import torch
 from torch import Tensor, nn
@@ -22,7 +22,7 @@ def cubed_moduli(vectors: Tensor) -> Tensor:
     return (squared * squared.sqrt()).sum(-1)
 
 
-class Bilinear(nn.Module):
+class ComplEx(nn.Module):
     def __init__(self, width: int, entities: int, relations: int) -> None:
         super().__init__()
         self.entities = nn.Parameter(torch.randn(entities, width) * 1e-3)

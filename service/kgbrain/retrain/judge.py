@@ -90,7 +90,7 @@ def _fault_on_held_out_facts(candidate: Model, rival: Model, facts: Sequence[Tri
         share = ON_SHARED_HOLD_OUT
     else:  # the rival's held-out facts are not in the store, but its figure for them is known
         asked = _sample(facts, unlearnt, MAX_JUDGED)
-        rivals_held_out = len(rival.record.fitted) - len(rival.record.memorised)
+        rivals_held_out = len(rival.fact_ids.fitted) - len(rival.fact_ids.memorised)
         if len(asked) < MIN_JUDGED or rivals_held_out < ENOUGH_HELD_OUT:
             return None
         (scores,) = _score([candidate], facts, asked, network_only=False)
@@ -118,7 +118,7 @@ def _shortfall(scores: Scores, rival: Scores, share: float, where: str) -> str |
 
 
 def _unlearnt(model: Model, facts: Sequence[Triple]) -> NDArray[np.bool_]:
-    learnt = set(model.vocabulary.decode(model.record.memorised.tolist()))
+    learnt = set(model.vocabulary.decode(model.fact_ids.memorised.tolist()))
     return np.fromiter((fact not in learnt for fact in facts), np.bool_, len(facts))
 
 

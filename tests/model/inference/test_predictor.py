@@ -144,7 +144,7 @@ def test_the_share_of_siblings_does_not_depend_on_who_came_first(siblings):
 
 def test_a_memorised_fact_does_not_come_back_as_a_confident_guess(model):
     predictor = Predictor(model, model.facts(), instance_relations=())
-    for head, relation, tail in model.vocabulary.decode(model.record.memorised[::25].tolist()):
+    for head, relation, tail in model.vocabulary.decode(model.fact_ids.memorised[::25].tolist()):
         predictor.remove([(head, relation, tail)])
         guesses = top(predictor, head, relation, candidates=[tail])
         guesses += top(predictor, tail, relation, True, candidates=[head])

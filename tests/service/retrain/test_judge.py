@@ -47,7 +47,7 @@ def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_gr
     facts = model.facts()
 
     def fitted_on(part):
-        return replace(model, record=model.record._replace(fitted=hashes_of(part)))
+        return replace(model, fact_ids=model.fact_ids._replace(fitted=hashes_of(part)))
 
     graphs, build = [], judging.Predictor
     monkeypatch.setattr(
@@ -63,10 +63,10 @@ def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_gr
 
 def as_if_validated_on_a_file(model, valid_mrr):
     """It has learnt every fact in the store, and its held-out facts are elsewhere."""
-    fitted = np.concatenate([model.record.fitted, np.arange(200, dtype=np.uint64)])
+    fitted = np.concatenate([model.fact_ids.fitted, np.arange(200, dtype=np.uint64)])
     return replace(
         model,
-        record=model.record._replace(memorised=model.record.facts, fitted=fitted),
+        fact_ids=model.fact_ids._replace(memorised=model.fact_ids.facts, fitted=fitted),
         manifest=model.manifest.model_copy(update={"quality": {"valid_mrr": valid_mrr}}),
     )
 

@@ -32,7 +32,7 @@ def torchrun(*arguments):
 @pytest.fixture
 def two_ranks(tmp_path):
     def run(*options):
-        facts, out = tmp_path / "facts.tsv", tmp_path / "team"
+        facts, out = tmp_path / "facts.tsv", tmp_path / "both"
         write_tsv(facts, FACTS)
         printed = torchrun("kgbrain", "train", facts, "--out", out, "--device", "cpu", *options)
         assert len(printed.splitlines()) == 1
@@ -48,14 +48,14 @@ def test_ranks_take_different_batches_and_keep_the_same_weights():
 
 
 def test_two_ranks_are_as_good_as_one(two_ranks, tmp_path):
-    team = two_ranks("--steps", "150")
+    both = two_ranks("--steps", "150")
     alone = train(TrainingData(FACTS), tmp_path / "alone", TrainOptions(steps=150, device="cpu"))
-    assert (team.device, team.steps) == ("cpu × 2", 150)
-    for figure in ("network_mrr", "bilinear_mrr", "valid_mrr"):
-        assert team.quality[figure] > alone.quality[figure] - 0.05
+    assert (both.device, both.steps) == ("cpu × 2", 150)
+    for figure in ("network_mrr", "complex_mrr", "valid_mrr"):
+        assert both.quality[figure] > alone.quality[figure] - 0.05
 
 
-def test_the_first_ranks_clock_stops_both(two_ranks):
-    team = two_ranks("--preset", "gi-kbgat-paper", "--minutes", "0.2")
-    assert team.steps >= 1
-    assert team.curve[-1]["step"] == team.steps
+def test_the_first_ranks_budget_stops_both(two_ranks):
+    both = two_ranks("--minutes", "0.2")
+    assert both.steps >= 1
+    assert both.curve[-1]["step"] == both.steps

@@ -4,7 +4,7 @@ import torch
 from kgbrain_model.folder import SCORER
 from kgbrain_model.inference.runtime import Scorer
 from kgbrain_model.networks.architecture import Architecture
-from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.complex import ComplEx
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_training.export.onnx_graphs import export_network
 
@@ -16,7 +16,7 @@ def test_a_large_scorer_is_stored_in_8_bits_and_a_row_ignores_its_batch(tmp_path
     entities, relations = torch.randn(5000, 200), torch.randn(4, 200)
     entities[7] = 0
     entities[1] *= 1000
-    export_network(tmp_path, decoder, entities, relations, Bilinear(2, 1, 1))
+    export_network(tmp_path, decoder, entities, relations, ComplEx(2, 1, 1))
     assert (tmp_path / SCORER).stat().st_size < 1.5 * entities.nbytes
 
     subjects, asked, scorer = np.arange(8), np.arange(8) % 4, Scorer(tmp_path)

@@ -2,9 +2,10 @@
 
 import logging
 from pathlib import Path
+from typing import NamedTuple
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import BELIEVED, Label, Triple
+from kgbrain_model.facts import BELIEVED, Label, Statement, Triple
 from kgbrain_model.formats.files import LABEL_FILES, read_file, stem_and_format
 from kgbrain_training.data.training_data import TrainingData
 
@@ -16,21 +17,21 @@ def read_training_data(path: Path, *, labelled: bool = True) -> TrainingData:
     train = _find(path, "train") if path.is_dir() else path
     if train is None:
         raise InputError(f"{path}: the folder has no train.tsv, train.csv or other train file")
-    facts, denied, labels = _read_part(train)
-    valid, valid_denied, valid_labels = _read_part(_find(path, "valid"))
+    facts, denied, labels, qualified = _read_part(train)
+    valid, valid_denied, valid_labels, _ = _read_part(_find(path, "valid"))
     labels = valid_labels | labels
     for name in reversed(LABEL_FILES) if labelled else ():
-        labels |= _read_part(_find(path, name))[2]
+        labels |= _read_part(_find(path, name)).labels
     if valid:
         stated = {*facts, *denied}
         valid = [fact for fact in valid if fact not in stated]
     negatives = read_split(path, "valid_negatives") + valid_denied
-    return TrainingData(facts, valid, denied, negatives, labels=labels)
+    return TrainingData(facts, valid, denied, negatives, labels=labels, qualified=qualified)
 
 
 def read_split(folder: Path, name: str) -> list[Triple]:
     """The distinct triples of `name`.*, or none if there is no such file."""
-    facts, denied, _ = _read_part(_find(folder, name))
+    facts, denied, *_ = _read_part(_find(folder, name))
     return facts + denied if name.endswith("_negatives") else facts
 
 
@@ -46,10 +47,17 @@ def _find(folder: Path, name: str) -> Path | None:
     return found[0] if found else None
 
 
-def _read_part(path: Path | None) -> tuple[list[Triple], list[Triple], dict[str, Label]]:
-    """Believed facts, denied facts and labels. The last word on a triple counts."""
+class _Part(NamedTuple):
+    believed: list[Triple]
+    denied: list[Triple]
+    labels: dict[str, Label]
+    qualified: list[Statement]
+
+
+def _read_part(path: Path | None) -> _Part:
+    """The last word on a triple counts."""
     if path is None:
-        return [], [], {}
+        return _Part([], [], {}, [])
     contents = read_file(path)
     lasting = [statement for statement in contents.statements if statement.expires_at is None]
     latest = {statement[:3]: statement for statement in lasting}
@@ -61,4 +69,5 @@ def _read_part(path: Path | None) -> tuple[list[Triple], list[Triple], dict[str,
     }
     if summary := ", ".join(f"{kind}: {count:,}" for kind, count in left_out.items() if count):
         _log.warning("Left out of %s: %s", path, summary)
-    return facts, denied, contents.labels
+    qualified = [s for s in latest.values() if s.confidence < 1 or s.source is not None]
+    return _Part(facts, denied, contents.labels, qualified)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from kgbrain_model.facts import Label, Triple
+from kgbrain_model.facts import Label, Statement, Triple
 
 
 @dataclass(frozen=True)
@@ -17,3 +17,6 @@ class TrainingData:
     # Stored with the model but never fitted on, so that they can judge it.
     withheld: list[Triple] = field(default_factory=list)
     labels: dict[str, Label] = field(default_factory=dict)
+    # The statements that have a source or a confidence below 1, the doubted ones among them. They
+    # are only stored with the model, so that a store that starts from it loses nothing.
+    qualified: list[Statement] = field(default_factory=list)

@@ -8,7 +8,7 @@ import numpy as np
 from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.errors import TrainingError
 from kgbrain_model.facts import Triple
-from kgbrain_model.folder import Model, Record, hashes_of
+from kgbrain_model.folder import FactIds, Model, hashes_of
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_training.data.split import MIN_FACTS, is_validation, parted, validation_part
@@ -27,11 +27,11 @@ class TrainingSet:
     valid: Ints  # may name entities beyond `size`
     denied: Ints  # trained as negatives
     false: Ints  # held-out negatives
-    record: Record
+    fact_ids: FactIds
     can_calibrate: bool  # false when a warm start has learnt most of the facts to hold out
 
     def fingerprint(self) -> str:
-        digest = hashlib.sha256(self.record.fitted.tobytes())
+        digest = hashlib.sha256(self.fact_ids.fitted.tobytes())
         for part in (self.train, self.valid, self.denied):
             digest.update(part.tobytes())
         return digest.hexdigest()
@@ -42,7 +42,7 @@ def prepare(data: TrainingData, parent: Model | None) -> TrainingSet:
     facts = list(dict.fromkeys(data.facts))
     if len(facts) < MIN_FACTS:
         raise TrainingError(f"training needs at least {MIN_FACTS} facts, and got {len(facts)}")
-    remembered = parent.vocabulary.decode(parent.record.memorised.tolist()) if parent else []
+    remembered = parent.vocabulary.decode(parent.fact_ids.memorised.tolist()) if parent else []
     hashes = hashes_of(facts)
     if data.valid:
         train, valid = facts, list(set(data.valid).difference(facts, remembered))
@@ -66,11 +66,11 @@ def prepare(data: TrainingData, parent: Model | None) -> TrainingSet:
     held_out_negatives = embedded(false + data.valid_negatives)
     memorised = _in_order(np.concatenate([trained, embedded(remembered)])) if parent else trained
     held_out = vocabulary.encode(sorted(valid))
-    record = Record(
+    fact_ids = FactIds(
         facts=vocabulary.encode(facts + data.withheld),
         denied=vocabulary.encode(data.denied),
         memorised=memorised,
-        fitted=np.union1d(hashes, parent.record.fitted) if parent else np.sort(hashes),
+        fitted=np.union1d(hashes, parent.fact_ids.fitted) if parent else np.sort(hashes),
     )
     graph = Graph(trained, len(vocabulary.entities))
     held_out = held_out[held_out[:, 1] < size.relations]
@@ -82,7 +82,7 @@ def prepare(data: TrainingData, parent: Model | None) -> TrainingSet:
         held_out,
         negatives,
         held_out_negatives,
-        record,
+        fact_ids,
         can_calibrate,
     )
 

@@ -8,7 +8,7 @@ import torch
 
 from kgbrain_model.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Checkpoint:
@@ -32,7 +32,7 @@ class Checkpoint:
             raise InputError(f"{self.path} is damaged: train without --resume") from None
         if state["identity"] != self._identity:
             raise InputError(
-                f"{self.path} is from a run with other facts or settings: "
+                f"{self.path} is from a run with other facts or settings, or on another device: "
                 "give the same ones, or train without --resume"
             )
         return state

@@ -1,7 +1,7 @@
 """The processes that `torchrun` starts for one run.
 
-Each takes its own batches, and their gradients are averaged. The leader alone validates, watches
-the clock and writes files, so the machines need share no disk.
+Each takes its own batches, and their gradients are averaged. The main process alone validates,
+watches the budget and writes files, so the machines need share no disk.
 """
 
 import gc
@@ -19,40 +19,42 @@ from torch.nn.parallel import DistributedDataParallel
 
 from kgbrain_model.errors import TrainingError
 
-LONGEST_WAIT = timedelta(hours=2)  # the others wait while the leader counts, fits and writes
+LONGEST_WAIT = timedelta(hours=2)  # the others wait while the main one counts, fits and writes
 
 
-class Team(NamedTuple):
+class World(NamedTuple):
+    """All the processes of a run, as one of them sees it."""
+
     rank: int = 0
     size: int = 1
 
     @property
-    def leads(self) -> bool:
+    def is_main(self) -> bool:
         return self.rank == 0
 
-    def share(self, value: Any = None) -> Any:
-        """The leader's `value`, which holds only tensors and plain data."""
+    def broadcast(self, value: Any = None) -> Any:
+        """The main process's `value`, which holds only tensors and plain data."""
         if self.size == 1:
             return value
         stream = io.BytesIO()
         torch.save(value, stream)
         message = torch.frombuffer(stream.getbuffer(), dtype=torch.uint8)
-        length = self.announce(len(message))
-        message = message if self.leads else torch.empty(length, dtype=torch.uint8)
+        length = self.broadcast_number(len(message))
+        message = message if self.is_main else torch.empty(length, dtype=torch.uint8)
         _broadcast(message)
         return torch.load(io.BytesIO(message.numpy().tobytes()), "cpu", weights_only=True)
 
-    def announce(self, number: int = 0) -> int:
-        """The leader's `number`. It travels between CPUs, so no GPU waits for it."""
+    def broadcast_number(self, number: int = 0) -> int:
+        """The main process's `number`. It travels between CPUs, so no GPU waits for it."""
         if self.size == 1:
             return number
-        _broadcast(message := torch.tensor(number))
+        _broadcast(message := torch.tensor(number, dtype=torch.int64))
         return int(message)
 
     def synchronised(
         self, loss: Callable[[Tensor], Tensor], weights: Sequence[Tensor], some_idle: bool
     ) -> Callable[[Tensor], Tensor]:
-        """`loss`, whose backward pass now averages the gradients of `weights` over the team."""
+        """`loss`, whose backward pass now averages the processes' gradients of `weights`."""
         if self.size == 1:
             return loss
         return DistributedDataParallel(_Loss(loss, weights), find_unused_parameters=some_idle)
@@ -65,7 +67,7 @@ class Team(NamedTuple):
                 table.grad.div_(self.size)
 
 
-ALONE = Team()
+ALONE = World()
 
 
 class _Loss(nn.Module):
@@ -78,7 +80,7 @@ class _Loss(nn.Module):
 
 
 @contextmanager
-def joined_team(device: torch.device) -> Iterator[Team]:
+def joined_world(device: torch.device) -> Iterator[World]:
     if not (distributed.is_available() and distributed.is_torchelastic_launched()):
         yield ALONE
         return
@@ -90,7 +92,7 @@ def joined_team(device: torch.device) -> Iterator[Team]:
     import_module("torch.distributed.nn")
     distributed.init_process_group(backend, timeout=LONGEST_WAIT)
     try:
-        yield Team(distributed.get_rank(), distributed.get_world_size())
+        yield World(distributed.get_rank(), distributed.get_world_size())
     finally:
         gc.collect()  # DistributedDataParallel holds the group too
         distributed.destroy_process_group()

@@ -18,7 +18,7 @@ RELATION_WEIGHT = 0.1
 DENIED_BELOW = -7.0  # the log-probability that a denied answer is pushed under
 
 
-class Step(NamedTuple):
+class Batch(NamedTuple):
     """The first candidates are the questions' subjects."""
 
     facts: Tensor
@@ -28,7 +28,7 @@ class Step(NamedTuple):
     offsets: Tensor  # [questions, candidates]: added to the scores
     true: int  # questions; the targets of the rest are denied
 
-    def surprise(self, log_probabilities: Tensor, weight_of_true: float = 1.0) -> Tensor:
+    def loss(self, log_probabilities: Tensor, weight_of_true: float = 1.0) -> Tensor:
         on_target = log_probabilities.gather(1, self.targets[:, None])
         true, false = on_target[: self.true], on_target[self.true :]
         return -weight_of_true * true.sum() + functional.softplus(false - DENIED_BELOW).sum()
@@ -49,6 +49,21 @@ class SampledSoftmax:
         self.log_expected = (in_batch + recipe.negatives / self.entities).log()
 
     def __call__(self, facts: Tensor) -> Tensor:
+        batch, tables = self._batch(facts), self.models.complex
+        candidates = look_up(tables.entities, batch.candidates)  # [candidates, width]
+        subjects = candidates[: len(batch.targets)]  # [questions, width]
+        relations = tables.relations.index_select(0, batch.relations)
+        teacher = (rotate(subjects, relations) @ candidates.T + batch.offsets).log_softmax(1)
+        penalty = (2 * cubed_moduli(subjects) + cubed_moduli(relations)).sum()
+        # ComplEx also names the relation between two entities (Chen et al. 2021).
+        ends = subjects[: batch.true]
+        between = rotate(conjugate(ends), ends.roll(len(facts), 0)) @ tables.relations.T
+        naming = functional.cross_entropy(between, batch.relations[: batch.true])
+        complex_loss = batch.loss(teacher) + self.recipe.n3 * penalty
+        loss = complex_loss + self.distilled_loss(batch, teacher.detach())
+        return loss / batch.true + RELATION_WEIGHT * naming
+
+    def _batch(self, facts: Tensor) -> Batch:
         sampler, recipe, device = self.sampler, self.recipe, facts.device
         edges = torch.cat([facts, facts + sampler.facts])
         subjects, relations = sampler.source[edges], sampler.relation[edges]
@@ -76,34 +91,23 @@ class SampledSoftmax:
         offsets = torch.where(repeated, MASKED, -self.log_expected[candidates])
         offsets.scatter_(1, own[:, None], ((subjects == answers) * MASKED)[:, None])
         offsets.scatter_(1, targets[:, None], 0.0)
+        return Batch(facts, candidates, relations, targets, offsets, asked)
 
-        step = Step(facts, candidates, relations, targets, offsets, asked)
-        bilinear = self.models.bilinear
-        vectors = look_up(bilinear.entities, candidates)
-        own_vectors, turns = vectors[: len(own)], bilinear.relations.index_select(0, relations)
-        belief = (rotate(own_vectors, turns) @ vectors.T + offsets).log_softmax(1)
-        penalty = (2 * cubed_moduli(own_vectors) + cubed_moduli(turns)).sum()
-        # The bilinear model also names the relation between two entities (Chen et al. 2021).
-        between = rotate(conjugate(own_vectors[:asked]), own_vectors[:asked].roll(len(facts), 0))
-        naming = functional.cross_entropy(between @ bilinear.relations.T, relations[:asked])
-        loss = step.surprise(belief) + recipe.n3 * penalty + self.taught(step, belief.detach())
-        return loss / asked + RELATION_WEIGHT * naming
-
-    def taught(self, step: Step, belief: Tensor) -> Tensor | float:
-        """The network's loss, on the facts and on the bilinear model's log-probabilities."""
+    def distilled_loss(self, batch: Batch, teacher: Tensor) -> Tensor | float:
+        """The network's loss, on the facts and on ComplEx's log-probabilities, the `teacher`."""
         network, distil = self.models.network, self.recipe.distil
-        encoded, turns = encode(
-            network, self.sampler, step.candidates, self.recipe.fan_out, step.facts
+        encoded, relation_vectors = encode(
+            network, self.sampler, batch.candidates, self.recipe.fan_out, batch.facts
         )
-        asked = encoded[: len(step.targets)], turns.index_select(0, step.relations)
-        scores = training_scores(network.decoder, *asked, encoded, step.targets)
-        own = (scores + step.offsets).log_softmax(1)
-        loss = step.surprise(own, 1 - distil)
-        return loss - distil * (belief.exp() * own).sum() if distil else loss
+        asked = encoded[: len(batch.targets)], relation_vectors.index_select(0, batch.relations)
+        scores = training_scores(network.decoder, *asked, encoded, batch.targets)
+        own = (scores + batch.offsets).log_softmax(1)
+        loss = batch.loss(own, 1 - distil)
+        return loss - distil * (teacher.exp() * own).sum() if distil else loss
 
 
-class BilinearSoftmax(SampledSoftmax):
+class ComplExLoss(SampledSoftmax):
     """Leaves the network out."""
 
-    def taught(self, step: Step, belief: Tensor) -> float:
+    def distilled_loss(self, batch: Batch, teacher: Tensor) -> float:
         return 0.0

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.complex import ComplEx
 from kgbrain_model.networks.network import Network
 from kgbrain_training.embeddings.sampling import StructureSampler, compact
 from kgbrain_training.recipe import GraphSize, Recipe
@@ -15,7 +15,7 @@ class Models(nn.Module):
     def __init__(self, recipe: Recipe, size: GraphSize) -> None:
         super().__init__()
         self.network = Network(recipe.architecture, size.entities, size.relations)
-        self.bilinear = Bilinear(recipe.bilinear_width, size.entities, size.relations)
+        self.complex = ComplEx(recipe.complex_width, size.entities, size.relations)
 
 
 def encode(

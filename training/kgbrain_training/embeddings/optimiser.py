@@ -22,7 +22,8 @@ class RowAdagrad(torch.optim.Optimizer):
 
 def _update(table: Tensor, gradient: Tensor, squares: Tensor, rate: float) -> None:
     if gradient.is_sparse:
-        rows, values = gradient._indices()[0], gradient._values()
+        merged = gradient.coalesce()  # a repeated row's parts are summed, as in a dense gradient
+        rows, values = merged.indices()[0], merged.values()
         squares.index_add_(0, rows, values * values)
         table.index_add_(0, rows, squares.index_select(0, rows).rsqrt_().mul_(values).mul_(-rate))
     else:

@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from kgbrain_model.networks.decoders.base import TripleDecoder
-from kgbrain_training.embeddings.loss import BilinearSoftmax
+from kgbrain_training.embeddings.loss import ComplExLoss
 from kgbrain_training.embeddings.models import Models, encode
 from kgbrain_training.embeddings.sampling import StructureSampler
 from kgbrain_training.presets import Stage
@@ -25,8 +25,8 @@ def soft_margin(scores: Tensor, true: Tensor) -> Tensor:
     return functional.softplus(torch.where(true, -scores, scores))
 
 
-class PaperObjective(BilinearSoftmax):
-    """The network learns from one stage's loss alone, and the bilinear model as it always does."""
+class PaperLoss(ComplExLoss):
+    """The network learns from one stage's loss alone, and ComplEx as it always does."""
 
     def __init__(
         self,
@@ -84,18 +84,18 @@ class PaperObjective(BilinearSoftmax):
             answers = torch.where(swapped, answer[:, None], answers)
         true = self._holds(subject[:, None], asked, answers)
         subjects, candidates = (functional.embedding(ids, entities) for ids in (subject, answers))
-        turns = functional.embedding(asked, relations)
+        shifts = functional.embedding(asked, relations)
 
         loss = torch.zeros((), device=answer.device)
         if stage.loss != "soft-margin":
-            distance = (subjects[:, None] + turns - candidates).abs().sum(2)  # LSA-GAT's eq. 23
+            distance = (subjects[:, None] + shifts - candidates).abs().sum(2)  # LSA-GAT's eq. 23
             of_facts, of_denials = distance[:batch, :1], distance[batch:, :1]
             corrupted = hinge(of_facts, distance[:batch, 1:], stage.margin) * ~true[:batch, 1:]
             denied = hinge(of_facts[: self.denied_rows], of_denials, stage.margin)
             loss = loss + (corrupted.sum() + denied.sum()) / corrupted.numel()
         if stage.loss in ("joint", "soft-margin"):
             decoder = self.network.decoder
-            losses = soft_margin(decoder.each(subjects, turns[:, 0], candidates).float(), true)
+            losses = soft_margin(decoder.each(subjects, shifts[:, 0], candidates).float(), true)
             # The fact weighs as much as all of its corruptions, as in KBGAT's code.
             loss = loss + (losses * torch.where(own, 1.0, ~true / stage.negatives)).sum(1).mean()
             if isinstance(decoder, TripleDecoder):

@@ -1,11 +1,12 @@
 """Takes training steps, and keeps a running average of the weights.
 
 In the fast recipe the rate is constant and the average does the work of a decaying schedule. So
-a run is good whenever the clock stops it, and step n is the same whatever the budget was.
+a run is good whenever the budget stops it, and step n is the same whatever the budget was.
 """
 
 import copy
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import torch
@@ -15,11 +16,11 @@ from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.embeddings.cuda_graph import Replay
-from kgbrain_training.embeddings.distributed import ALONE, Team
+from kgbrain_training.embeddings.distributed import ALONE, World
 from kgbrain_training.embeddings.loss import SampledSoftmax
 from kgbrain_training.embeddings.models import Models, encode_all
 from kgbrain_training.embeddings.optimiser import RowAdagrad
-from kgbrain_training.embeddings.paper_loss import PaperObjective
+from kgbrain_training.embeddings.paper_loss import PaperLoss
 from kgbrain_training.embeddings.sampling import StructureSampler
 from kgbrain_training.embeddings.schedule import Schedule
 from kgbrain_training.recipe import Recipe
@@ -35,23 +36,23 @@ class Trainer:
         recipe: Recipe,
         seed: int,
         device: torch.device,
-        team: Team = ALONE,
+        world: World = ALONE,
     ) -> None:
-        self.recipe, self.seed, self.device, self.team = recipe, seed, device, team
+        self.recipe, self.seed, self.device, self.world = recipe, seed, device, world
         self.steps = 0
         self.head_start = 0  # steps that a warm start's ancestors took
         self.models = Models(recipe, training_set.size).to(device)
         self.average = copy.deepcopy(self.models).eval().requires_grad_(False)
         edges = torch.from_numpy(both_ways(training_set.train)).to(device)
-        network, bilinear, size = self.models.network, self.models.bilinear, training_set.size
+        network, complex_model, size = self.models.network, self.models.complex, training_set.size
         self.sampler = StructureSampler(edges, size.entities, size.relations, network.encoder.parts)
         self._denied = torch.from_numpy(training_set.denied).to(device)
-        self._entity_tables = network.entities, bilinear.entities
+        self._entity_tables = network.entities, complex_model.entities
         if not recipe.stages:
-            # The encoder starts from the bilinear model's embeddings, as KBGAT does from TransE's.
+            # The encoder starts from ComplEx's embeddings, as KBGAT does from TransE's.
             # Trained through the network too, they memorise the graph and rank worse.
-            network.entities.requires_grad_(False).data = bilinear.entities.data
-        self.tables = RowAdagrad(bilinear.parameters(), recipe.bilinear_rate)
+            network.entities.requires_grad_(False).data = complex_model.entities.data
+        self.tables = RowAdagrad(complex_model.parameters(), recipe.complex_rate)
         self.loss = torch.zeros((), device=device)  # a running mean, which a NaN never leaves
         self._batch = torch.zeros(recipe.batch, dtype=torch.long, device=device)
         self._shuffled = (-1, self._batch)
@@ -66,18 +67,18 @@ class Trainer:
     def follow(self, schedule: Schedule) -> None:
         """Take up the stage that `schedule` gives for the next step, with a new optimiser."""
         self.schedule, recipe, network = schedule, self.recipe, self.models.network
-        self._stage, _ = schedule.place(self.steps)
+        self.stage, _ = schedule.place(self.steps)
         common = self.models, recipe, self.sampler, self._denied
         where: dict[str, Any] = {"fused": True, "capturable": self.device.type == "cuda"}
         self.dense: torch.optim.Optimizer
         if recipe.stages:
-            stage = recipe.stages[self._stage]
-            self.objective: SampledSoftmax = PaperObjective(*common, stage)
+            stage = recipe.stages[self.stage]
+            self.loss_function: SampledSoftmax = PaperLoss(*common, stage)
             self.dense = torch.optim.Adam(
                 network.parameters(), stage.rate, weight_decay=stage.weight_decay, **where
             )
         else:
-            self.objective = SampledSoftmax(*common)
+            self.loss_function = SampledSoftmax(*common)
             self.dense = torch.optim.AdamW(
                 [weights for weights in network.parameters() if weights is not network.entities],
                 recipe.rate,
@@ -101,17 +102,21 @@ class Trainer:
 
     def step(self) -> None:
         self._batch.copy_(self._next_facts())
-        if not self.team.leads:  # its random state is then never saved or sent
-            self._random().manual_seed(hash((self.seed, self.team.rank, self.steps)) % 2**32)
-        if self.device.type == "cuda" and self.team.size == 1:
+        if not self.world.is_main:  # its random state is then never saved or sent
+            self._random().manual_seed(hash((self.seed, self.world.rank, self.steps)) % 2**32)
+        if self.device.type == "cuda" and self.world.size == 1:
             self._replay()
         else:
             self._descend()
         self.steps += 1
         if self.steps % AVERAGE_EVERY == 0 or self.steps < AVERAGE_EVERY:
             self._update_average()
-        if self._stage < len(self.schedule.opening):
+        if self.stage < len(self.schedule.opening):
             self._advance_opening()
+
+    def same_random_state(self) -> AbstractContextManager[None]:
+        """For work that must not change the steps that follow it."""
+        return torch.random.fork_rng([self.device] if self.device.type == "cuda" else [])
 
     def state(self) -> dict[str, Any]:
         return {
@@ -145,7 +150,7 @@ class Trainer:
 
     def _advance_opening(self) -> None:
         at, done = self.schedule.place(self.steps)
-        if at != self._stage:
+        if at != self.stage:
             if not self.in_opening:
                 self.hand_over()
             self.follow(self.schedule)
@@ -155,23 +160,25 @@ class Trainer:
 
     def _next_facts(self) -> Tensor:
         facts, batch = self.sampler.facts, self.recipe.batch
-        epoch, place = divmod(self.steps * self.team.size + self.team.rank, facts // batch)
+        epoch, place = divmod(self.steps * self.world.size + self.world.rank, facts // batch)
         if self._shuffled[0] != epoch:
             generator = torch.Generator(self.device).manual_seed(self.seed + 1_000_003 * epoch)
             self._shuffled = epoch, torch.randperm(facts, generator=generator, device=self.device)
         return self._shuffled[1][place * batch : (place + 1) * batch]
 
     def _descend(self) -> None:
-        if self._loss_of is None:  # at the first step, when the whole team is there
+        if self._loss_of is None:  # at the first step, when every process is there
             tables = set(self._entity_tables)
             shared = [weights for weights in self.models.parameters() if weights not in tables]
-            self._loss_of = self.team.synchronised(
-                lambda facts: self.objective(facts), shared, some_idle=bool(self.schedule.opening)
+            self._loss_of = self.world.synchronised(
+                lambda facts: self.loss_function(facts),
+                shared,
+                some_idle=bool(self.schedule.opening),
             )
         with mixed_precision(self.device):
             loss = self._loss_of(self._batch)
         loss.backward()
-        self.team.average_gradients(self._entity_tables)
+        self.world.average_gradients(self._entity_tables)
         for optimiser in (self.tables, self.dense):
             optimiser.step()
             optimiser.zero_grad()

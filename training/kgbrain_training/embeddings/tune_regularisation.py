@@ -1,4 +1,4 @@
-"""Chooses the bilinear model's regularisation by short trials, on graphs where those are cheap.
+"""Chooses ComplEx's regularisation by short trials, on graphs where those are cheap.
 
 A noisy graph wants ten times the penalty of a regular one, and size does not tell them apart.
 """
@@ -11,7 +11,7 @@ from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.descent import shuffled
 from kgbrain_training.devices import mixed_precision
-from kgbrain_training.embeddings.loss import BilinearSoftmax
+from kgbrain_training.embeddings.loss import ComplExLoss
 from kgbrain_training.embeddings.models import Models
 from kgbrain_training.embeddings.optimiser import RowAdagrad
 from kgbrain_training.embeddings.sampling import StructureSampler
@@ -27,7 +27,7 @@ TRIALS = 3
 GAIN = 0.004  # in MRR: less is taken for noise
 
 
-def piloted(recipe: Recipe, training_set: TrainingSet) -> Recipe:
+def tune_regularisation(recipe: Recipe, training_set: TrainingSet) -> Recipe:
     """Weakens the penalty for as long as that helps. On the CPU, so that every process agrees."""
     if training_set.size.facts > MOST_FACTS or len(training_set.valid) < FEWEST_HELD_OUT:
         return recipe
@@ -47,10 +47,10 @@ def _trial(recipe: Recipe, training_set: TrainingSet, validator: Validator) -> f
     edges = torch.from_numpy(both_ways(training_set.train))
     sampler = StructureSampler(edges, size.entities, size.relations)
     batch, negatives = min(recipe.batch, BATCH), min(recipe.negatives, NEGATIVES)
-    loss = BilinearSoftmax(
+    loss = ComplExLoss(
         models, replace(recipe, batch=batch, negatives=negatives), sampler, edges[:0]
     )
-    optimiser = RowAdagrad(models.bilinear.parameters(), recipe.bilinear_rate)
+    optimiser = RowAdagrad(models.complex.parameters(), recipe.complex_rate)
     steps = min(EPOCHS * size.facts // batch, MOST_STEPS)
     for facts in shuffled(torch.arange(size.facts), batch, steps):
         with mixed_precision(facts.device):
@@ -58,4 +58,4 @@ def _trial(recipe: Recipe, training_set: TrainingSet, validator: Validator) -> f
         total.backward()
         optimiser.step()
         optimiser.zero_grad()
-    return validator.bilinear_mrr(models.bilinear)
+    return validator.complex_mrr(models.complex)

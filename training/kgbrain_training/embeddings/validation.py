@@ -1,4 +1,4 @@
-"""A quick MRR of the network and of the bilinear model during training, for early stopping."""
+"""A quick MRR of the network and of ComplEx during training, for early stopping."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,7 @@ from torch import Tensor
 from kgbrain_model.arrays import Ints
 from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.complex import ComplEx
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.data.questions import Questions
 from kgbrain_training.data.training_set import TrainingSet
@@ -42,7 +42,7 @@ class Validator:
     def __call__(self, trainer: Trainer) -> dict[str, float]:
         if not len(self.questions):
             return {}
-        network, bilinear = trainer.average.network, trainer.average.bilinear
+        network, complex_model = trainer.average.network, trainer.average.complex
         entities, relations = encode_all(network, trainer.sampler, trainer.recipe.full_fan_out)
         decoder = network.decoder
 
@@ -51,16 +51,16 @@ class Validator:
             if not isinstance(decoder, TripleDecoder):
                 everyone: Tensor = decoder(*asked, entities)
                 return everyone
-            cheap = bilinear(subject, relation)  # it reranks a shortlist, as in serving
+            cheap = complex_model(subject, relation)  # it reranks a shortlist, as in serving
             lists = self._shortlists(batch, cheap)
             reranked = shortlist_scores(decoder, *asked, entities, lists)
             below: Tensor = cheap - cheap.amax(1, keepdim=True) + reranked.amin(1, keepdim=True) - 1
             return below.scatter_(1, lists, reranked)
 
-        return {"network": self._mrr(scores, entities), "bilinear": self.bilinear_mrr(bilinear)}
+        return {"network": self._mrr(scores, entities), "complex": self.complex_mrr(complex_model)}
 
-    def bilinear_mrr(self, bilinear: Bilinear) -> float:
-        return self._mrr(lambda _, *asked: bilinear(*asked), bilinear.entities)
+    def complex_mrr(self, complex_model: ComplEx) -> float:
+        return self._mrr(lambda _, *asked: complex_model(*asked), complex_model.entities)
 
     @torch.no_grad()
     def _mrr(self, scores: Callable[[Ints, Tensor, Tensor], Tensor], table: Tensor) -> float:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from kgbrain_model.errors import TrainingError
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
 from kgbrain_model.inference.runtime import open_session
-from kgbrain_model.networks.complex import Bilinear
+from kgbrain_model.networks.complex import ComplEx
 from kgbrain_model.networks.decoders.base import Decoder, QueryDecoder
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_training.export.quantise import quantise
@@ -38,7 +38,7 @@ class _Scorer(nn.Module):
 
 
 def export_network(
-    folder: Path, decoder: Decoder, entities: Tensor, relations: Tensor, bilinear: Bilinear
+    folder: Path, decoder: Decoder, entities: Tensor, relations: Tensor, complex_model: ComplEx
 ) -> None:
     def spread(table: Tensor, count: int) -> Tensor:
         return torch.linspace(0, len(table) - 1, count, dtype=torch.float64).long()
@@ -48,7 +48,7 @@ def export_network(
     if isinstance(decoder, QueryDecoder):
         _export(network, folder / SCORER, questions)
     else:
-        _export(copy.deepcopy(bilinear), folder / SCORER, questions)
+        _export(copy.deepcopy(complex_model), folder / SCORER, questions)
         _export(network, folder / RERANKER, questions | {"candidates": spread(entities, 11)})
 
 

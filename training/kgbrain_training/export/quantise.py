@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from onnx import helper, numpy_helper
 
 from kgbrain_model.arrays import Floats
 
 FEWEST_WEIGHTS = 1 << 18  # a smaller matrix stays in the processor's cache
 BLOCK = 128  # weights that share a scale
+COLUMN_GROUP = 8  # columns that CUDA's kernel takes at once
 DOMAIN = "com.microsoft"
 INTEGER_ARITHMETIC = 4  # the operator's `accuracy_level`
 
@@ -25,41 +26,66 @@ def quantise(path: Path) -> bool:
     model = onnx.load(path)
     graph = model.graph
     large = {one.name: one for one in graph.initializer if math.prod(one.dims) >= FEWEST_WEIGHTS}
-    products = [node for node in graph.node if node.op_type == "MatMul" and node.input[1] in large]
-    for node in products:
-        weights = numpy_helper.to_array(large[node.input[1]])
-        names = [f"{node.output[0]}.{part}" for part in ("codes", "scales")]
-        codes, scales = _blocks(weights)
-        graph.initializer.append(numpy_helper.from_array(codes, names[0]))
-        graph.initializer.append(numpy_helper.from_array(scales, names[1]))
-        rows, columns = weights.shape
-        node.CopyFrom(
-            helper.make_node(
-                "MatMulNBits",
-                [node.input[0], *names],
-                list(node.output),
-                domain=DOMAIN,
-                K=rows,
-                N=columns,
-                bits=8,
-                block_size=BLOCK,
-                accuracy_level=INTEGER_ARITHMETIC,
-            )
-        )
-    if products:
-        used = {name for node in graph.node for name in node.input}
-        for at in reversed(range(len(graph.initializer))):
-            if graph.initializer[at].name not in used:
-                del graph.initializer[at]
-        model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
-        onnx.save(model, path)
-    return bool(products)
+    nodes: list[onnx.NodeProto] = []
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[1] in large:
+            nodes += _quantised_product(graph, node, numpy_helper.to_array(large[node.input[1]]))
+        else:
+            nodes.append(node)
+    if not any(node.domain == DOMAIN for node in nodes):
+        return False
+    del graph.node[:]
+    graph.node.extend(nodes)
+    used = {name for node in graph.node for name in node.input}
+    for at in reversed(range(len(graph.initializer))):
+        if graph.initializer[at].name not in used:
+            del graph.initializer[at]
+    model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
+    onnx.save(model, path)
+    return True
 
 
-def _blocks(weights: Floats) -> tuple[NDArray[np.uint8], Floats]:
-    """[K, N] -> codes [N, blocks, BLOCK], in which 128 is zero, and scales [N, blocks]."""
-    blocks = np.pad(weights.T, ((0, 0), (0, -len(weights) % BLOCK)))
-    blocks = blocks.reshape(len(blocks), -1, BLOCK)
+def _quantised_product(
+    graph: onnx.GraphProto, product: onnx.NodeProto, weights: Floats
+) -> list[onnx.NodeProto]:
+    """The nodes that replace `product`. Their constants are added to `graph`.
+
+    CUDA's fast kernel takes only whole blocks of rows and whole groups of columns, so the matrix
+    and the input are padded with zeros, and the output is cut back.
+    """
+    result = product.output[0]
+
+    def constant(name: str, values: ArrayLike) -> str:
+        graph.initializer.append(numpy_helper.from_array(np.asarray(values), f"{result}.{name}"))
+        return f"{result}.{name}"
+
+    rows, columns = weights.shape
+    more_rows, more_columns = -rows % BLOCK, -columns % COLUMN_GROUP
+    codes, scales = _blocks(np.pad(weights.T, ((0, more_columns), (0, more_rows))))
+    padded_input, padded_result = f"{result}.padded_input", f"{result}.padded"
+    last_axis = constant("axis", [-1])
+    padding = [product.input[0], constant("pads", [0, more_rows]), "", last_axis]
+    cutting = [padded_result, constant("start", [0]), constant("end", [columns]), last_axis]
+    return [
+        helper.make_node("Pad", padding, [padded_input]),
+        helper.make_node(
+            "MatMulNBits",
+            [padded_input, constant("codes", codes), constant("scales", scales)],
+            [padded_result],
+            domain=DOMAIN,
+            K=rows + more_rows,
+            N=columns + more_columns,
+            bits=8,
+            block_size=BLOCK,
+            accuracy_level=INTEGER_ARITHMETIC,
+        ),
+        helper.make_node("Slice", cutting, [result]),
+    ]
+
+
+def _blocks(columns: Floats) -> tuple[NDArray[np.uint8], Floats]:
+    """[N, K] -> codes [N, blocks, BLOCK], in which 128 is zero, and scales [N, blocks]."""
+    blocks = columns.reshape(len(columns), -1, BLOCK)
     scales = np.maximum(blocks.max(2), -blocks.min(2)) / 127 + np.float32(1e-20)
     blocks /= scales[:, :, None]
     blocks += 128.5

@@ -1,7 +1,6 @@
 """Fits the fuser on facts that neither the embeddings nor the counts have seen."""
 
 import copy
-import time
 
 import numpy as np
 import torch
@@ -10,14 +9,14 @@ from kgbrain_model.arrays import Ints
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.networks.fuser import Fuser
-from kgbrain_training.clock import Clock
+from kgbrain_training.budget import Budget
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.fuser import calibration, ranking_fit
 from kgbrain_training.fuser.answerability import Gating
 from kgbrain_training.fuser.calibration import Judged
 from kgbrain_training.fuser.examples import Examples, Fold, Source, hide_newcomers, typical_facts
 from kgbrain_training.fuser.held_out import HeldOut
-from kgbrain_training.fuser.plan import FOLD, Pace, Plan
+from kgbrain_training.fuser.plan import FOLD, Plan
 from kgbrain_training.fuser.ranking_fit import Lists
 from kgbrain_training.paths.counting import count_statistics
 from kgbrain_training.paths.mining import mine_rules
@@ -30,9 +29,9 @@ class Fusing:
     """Counts the evidence when made, and times the work, so that the network can leave room."""
 
     def __init__(
-        self, training_set: TrainingSet, seed: int, device: torch.device, clock: Clock
+        self, training_set: TrainingSet, seed: int, device: torch.device, budget: Budget
     ) -> None:
-        self.training_set, self.device, self.clock = training_set, device, clock
+        self.training_set, self.device, self.budget = training_set, device, budget
         self.rng = rng = np.random.default_rng(seed)
         self.held_out: HeldOut | None = None  # for the report
         self.typical = typical_facts(training_set.train, training_set.valid, rng)
@@ -42,10 +41,12 @@ class Fusing:
         )
         sampled = min(len(edges) // 2 + 500, MOST_SAMPLED)
         self.rules = mine_rules(training_set.graph, typical, training_set.size.relations, sampled)
-        self.statistics = count_statistics(training_set.graph, edges, self.rules, sampled)
+        count_statistics(training_set.graph, edges[:1], self.rules, 1)  # loads the kernels
+        with budget.measure("counted question", sampled):
+            self.statistics = count_statistics(training_set.graph, edges, self.rules, sampled)
         self.fuser = Fuser(training_set.size.relations).to(device)
         self._untrained = copy.deepcopy(self.fuser)
-        self.sample, self.pace = self._probe(edges[:256])
+        self.sample = self._probe(edges[:256])
 
     def fit(self, served: Source, plan: Plan) -> dict[str, float]:
         """Returns the quality on held-out questions that the correction tower's fit left out."""
@@ -53,10 +54,10 @@ class Fusing:
         self._untrained.evidence = self.fuser.evidence
         self.fuser = self._untrained
         fuser, rng, valid = self.fuser, self.rng, self.training_set.valid
-        self.clock.report("evidence")
+        self.budget.report("evidence")
         self._fit_on_folds(plan)
 
-        self.clock.report("fuser")
+        self.budget.report("fuser")
         bare, fold = served._replace(trained=None), self._fold(plan)
         parts = [
             served.answerable(valid, plan.held_out, rng),
@@ -71,7 +72,7 @@ class Fusing:
         lists = Lists.of(Examples.join(parts), self.device)
         rows, scores = ranking_fit.fit_on_held_out(fuser, lists, plan.held_out_steps, plan.batch)
 
-        self.clock.report("probabilities")
+        self.budget.report("probabilities")
         some = lists.take(rows)
         answerable = Judged.of(scores, some.features, some.right, some.hidden)
         chance_of_more = calibration.fit_chance_of_more(answerable, 80)
@@ -89,20 +90,19 @@ class Fusing:
         quality |= {"valid_mrr": ranks[kept].sum() / some.hidden[kept].sum(), "trust": fuser.trust}
         return {name: float(value) for name, value in quality.items() if value.isfinite()}
 
-    def _probe(self, edges: Ints) -> tuple[Lists, Pace]:
+    def _probe(self, edges: Ints) -> Lists:
         source = Source(self.training_set.graph, self.statistics)
         subjects, relations, answers = edges.T.copy()
         source.featurise(subjects[:1], relations[:1], [answers[:1]])  # loads the kernels
-        started = time.monotonic()
-        examples = source.featurise(subjects, relations, list(answers[:, None]))
-        question = (time.monotonic() - started) / len(edges)
+        with self.budget.measure("question", len(edges)):
+            examples = source.featurise(subjects, relations, list(answers[:, None]))
         examples.right[:, 0] = True
         sample = Lists.of(examples, self.device)
         spare = Fuser(self.training_set.size.relations).to(self.device)
         ranking_fit.fit_evidence(spare, sample, 2, 32)
-        started = time.monotonic()
-        ranking_fit.fit_evidence(spare, sample, 12, 32)
-        return sample, Pace(question, (time.monotonic() - started) / 12)
+        with self.budget.measure("fitted question", 12 * 32):
+            ranking_fit.fit_evidence(spare, sample, 12, 32)
+        return sample
 
     def _fold(self, plan: Plan) -> Fold:
         """A graph and its statistics without some of the training facts."""

@@ -1,8 +1,9 @@
-"""How much work the fuser gets, and how long that takes."""
+"""How much work the fuser gets."""
 
 import math
 from typing import NamedTuple
 
+from kgbrain_training.budget import Work
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.fuser.ranking_fit import fits_for
 
@@ -11,13 +12,6 @@ MOST_FOLDS = 12
 MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
 EPOCHS = 4
 FEWEST_CHECKED, FEWEST_CHECKED_WARM = 100, 500
-
-
-class Pace(NamedTuple):
-    """Seconds on this machine."""
-
-    question: float
-    step: float  # of a tower, on 32 questions
 
 
 class Plan(NamedTuple):
@@ -56,8 +50,15 @@ class Plan(NamedTuple):
             held_out_steps=round(max(EPOCHS * share * held_out / batch, 20 + 40 * effort)),
         )
 
-    def seconds(self, pace: Pace) -> float:
-        questions = self.folds * (self.per_fold + self.counted / 2) + self.counted / 2
-        questions += 2.5 * self.held_out + 10 * self.checked
+    def work(self, fits_fuser: bool) -> Work:
+        """In the kinds that the budget has timed. Without `fits_fuser`, only `/check` is fitted."""
+        asked_by_checker = 4 * self.checked  # true and false statements, each both ways
+        if not fits_fuser:
+            return {"question": asked_by_checker, "scored question": asked_by_checker}
         steps = self.fold_steps + fits_for(round(1.3 * self.held_out)) * self.held_out_steps + 60
-        return questions * pace.question + steps * pace.step * self.batch / 32
+        return {
+            "counted question": (self.folds + 1) * self.counted,
+            "question": self.folds * self.per_fold + self.held_out / 2 + asked_by_checker,
+            "scored question": 1.5 * self.held_out + asked_by_checker,
+            "fitted question": steps * self.batch,
+        }

@@ -82,7 +82,7 @@ def _curves(curve: list[dict[str, float]]) -> str:
         series = {key: [(one["step"], one[key]) for one in curve if key in one] for key in keys}
         return line_chart(series, "step", up) if any(series.values()) else ""
 
-    return chart(["loss"], "training loss") + chart(["network", "bilinear"], "validation MRR")
+    return chart(["loss"], "training loss") + chart(["network", "complex"], "validation MRR")
 
 
 def _by_relation(held_out: HeldOut, name: Callable[[int], str]) -> str:

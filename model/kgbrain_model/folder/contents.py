@@ -1,0 +1,91 @@
+"""What a model folder holds."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kgbrain_model.arrays import Flags, Hashes, Ints
+from kgbrain_model.facts import Label, Statement, Triple, fact_hash
+from kgbrain_model.features.embeddings import Embeddings
+from kgbrain_model.features.statistics import Statistics
+from kgbrain_model.folder.layout import LABELS, QUALIFIED, VOCABULARY, WEIGHTS
+from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.folder.migration import migrate_weights
+from kgbrain_model.folder.tensors import map_tensors
+from kgbrain_model.graph.vocabulary import Names, Vocabulary
+from kgbrain_model.inference.checker import Checker
+
+
+class FactIds(NamedTuple):
+    """The facts that a model was given, as vocabulary ids."""
+
+    facts: Ints
+    denied: Ints
+    memorised: Ints  # trained into the embeddings, by this run or an ancestor
+    fitted: Hashes  # of those and of the held-out facts
+
+
+@dataclass(frozen=True)
+class Model:
+    """A folder that matched its checksums. What is large is read from it on first use."""
+
+    path: Path
+    manifest: Manifest
+    fact_ids: FactIds
+    statistics: Statistics
+    checker: Checker
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The names that have embeddings come first."""
+        names = self._json(VOCABULARY)
+        return Vocabulary(Names(names["entities"]), Names(names["relations"]))
+
+    @cached_property
+    def labels(self) -> dict[str, Label]:
+        rows = self._json(LABELS).items()
+        return {name: Label(text, tuple(aliases), *rest) for name, (text, aliases, *rest) in rows}
+
+    @cached_property
+    def embeddings(self) -> Embeddings:
+        weights = self.weights()
+        return Embeddings.of(weights["complex.entities"], weights["complex.relations"].copy())
+
+    def weights(self) -> dict[str, NDArray[Any]]:
+        return migrate_weights(map_tensors(self.path / WEIGHTS), self.manifest.format)
+
+    def facts(self) -> list[Triple]:
+        """Those that were believed, and so not the doubted ones."""
+        return self.vocabulary.decode(self.fact_ids.facts.tolist())
+
+    def denied(self) -> list[Triple]:
+        return self.vocabulary.decode(self.fact_ids.denied.tolist())
+
+    def statements(self) -> list[Statement]:
+        """What a store that starts from this model is told: all that training was."""
+        qualified = [
+            Statement(head, relation, tail, confidence, denied, source=source)
+            for head, relation, tail, confidence, denied, source in (
+                self._json(QUALIFIED) if QUALIFIED in self.manifest.checksums else ()
+            )
+        ]
+        said = {statement.triple for statement in qualified}
+        denials = (Statement(*fact, denied=True) for fact in self.denied() if fact not in said)
+        facts = (Statement(*fact) for fact in self.facts() if fact not in said)
+        return [*denials, *facts, *qualified]
+
+    def was_fitted_on(self, facts: Sequence[Triple]) -> Flags:
+        return np.isin(hashes_of(facts), self.fact_ids.fitted)
+
+    def _json(self, name: str) -> Any:
+        return json.loads((self.path / name).read_bytes())
+
+
+def hashes_of(facts: Sequence[Triple]) -> Hashes:
+    return np.fromiter(map(fact_hash, facts), np.uint64, len(facts))

@@ -1,0 +1,23 @@
+"""The files of a model folder."""
+
+from kgbrain_model.features.statistics import Rules, Signatures
+from kgbrain_model.inference.checker import Checker
+
+MANIFEST = "manifest.json"
+VOCABULARY = "vocabulary.json"
+LABELS = "labels.json"
+FACTS = "facts.safetensors"
+QUALIFIED = "qualified.json"  # only if some statement has a source, or a confidence below 1
+EVIDENCE = "evidence.safetensors"
+WEIGHTS = "weights.safetensors"
+SCORER = "scorer.onnx"
+RERANKER = "reranker.onnx"  # only for a decoder that scores whole triples
+FUSER = "fuser.onnx"
+REQUIRED = (VOCABULARY, LABELS, FACTS, EVIDENCE, WEIGHTS, SCORER, FUSER)
+
+_PREFIXES = {Rules: "rules", Signatures: "signatures", Checker: "checker"}
+
+
+def evidence_keys(part: type[Rules | Signatures | Checker]) -> list[str]:
+    """The names in EVIDENCE of a part's arrays."""
+    return [f"{_PREFIXES[part]}.{field}" for field in part._fields]

@@ -1,0 +1,130 @@
+"""What follows the last step: export the network, fit the fuser, and write the model folder."""
+
+import secrets
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kgbrain_model import folder
+from kgbrain_model.features.embeddings import Embeddings
+from kgbrain_model.features.featuriser import Trained
+from kgbrain_model.folder.manifest import FuserFit, Manifest
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.runtime import Fuser, Scorer
+from kgbrain_training import warm_start
+from kgbrain_training.budget import Budget, Work
+from kgbrain_training.devices import device_name
+from kgbrain_training.embeddings.loop import History
+from kgbrain_training.embeddings.models import encode_all
+from kgbrain_training.embeddings.trainer import Trainer
+from kgbrain_training.export.onnx_graphs import export_fuser, export_network
+from kgbrain_training.fuser.checker_fit import fit_checker
+from kgbrain_training.fuser.examples import Source
+from kgbrain_training.fuser.fit import Fusing
+from kgbrain_training.fuser.plan import Plan
+from kgbrain_training.report.page import write_report
+from kgbrain_training.run import TrainingRun
+
+REHEARSED_QUESTIONS = 128
+
+
+@dataclass
+class Finishing:
+    run: TrainingRun
+    trainer: Trainer
+    fusing: Fusing
+    budget: Budget
+    out: Path
+
+    def work(self, steps: int) -> Work:
+        """What `write` does after so many steps."""
+        plan = self.run.fuser_plan(steps)
+        return {"export": 1, **plan.work(fits_fuser=not self._keeps_fuser(plan))}
+
+    def rehearse(self) -> None:
+        """Export the network as it is and ask it some questions, for the budget to time both."""
+        train = self.run.training_set.train
+        asked = train[np.linspace(0, len(train) - 1, REHEARSED_QUESTIONS, dtype=np.int64)]
+        subjects, relations, answers = asked.T.copy()
+        with folder.draft_of(self.out) as draft:
+            with self.budget.measure("export"):
+                served = self._export_network(draft)
+                self._export_fuser(draft)
+            served.featurise(subjects[:1], relations[:1], [answers[:1]])  # loads the kernels
+            with self.budget.measure("scored question", len(asked)):
+                served.featurise(subjects, relations, list(answers[:, None]))
+
+    def write(self, history: History) -> Manifest:
+        run, fusing, training_set = self.run, self.fusing, self.run.training_set
+        self.budget.expect(self.work(self.trainer.steps))
+        self.budget.report("export")
+        torch.manual_seed(run.options.seed)
+        plan = run.fuser_plan(self.trainer.steps)
+        with folder.staged(self.out) as draft:
+            served = self._export_network(draft)
+            if run.parent and self._keeps_fuser(plan):
+                fitted, quality = run.parent.manifest.fuser, run.parent.manifest.quality
+            else:
+                fitted = FuserFit(facts=training_set.size.facts, questions=plan.held_out)
+                quality = fusing.fit(served, plan)
+            self._export_fuser(draft)
+            self.budget.report("check")
+            checker = fit_checker(training_set, served, Fuser(draft), plan.checked, fusing.rng)
+            weights = warm_start.kept_weights(self.trainer, fusing.fuser)
+            parts = folder.Parts(
+                vocabulary=training_set.vocabulary,
+                labels=run.data.labels,
+                fact_ids=training_set.fact_ids,
+                qualified=run.data.qualified,
+                statistics=fusing.statistics,
+                checker=checker,
+                weights={name: tensor.cpu().numpy() for name, tensor in weights.items()},
+            )
+            folder.write_parts(draft, parts)
+            manifest = self._manifest(history, fitted, quality)
+            rules, vocabulary = fusing.statistics.rules, training_set.vocabulary
+            write_report(draft, manifest, fusing.held_out, rules, vocabulary, run.data.labels)
+            return folder.seal(draft, manifest)
+
+    def _keeps_fuser(self, plan: Plan) -> bool:
+        parent, training_set = self.run.parent, self.run.training_set
+        return bool(parent and warm_start.has_better_fuser(parent, training_set, plan.held_out))
+
+    def _export_network(self, draft: Path) -> Source:
+        """Returns the model as it will be served."""
+        training_set, models = self.run.training_set, self.trainer.average
+        encoded = encode_all(models.network, self.trainer.sampler, self.run.recipe.full_fan_out)
+        export_network(draft, models.network.decoder, *encoded, models.complex)
+        embeddings = Embeddings.of(
+            models.complex.entities.cpu().numpy(), models.complex.relations.cpu().numpy()
+        )
+        memory = Graph(training_set.fact_ids.memorised, training_set.size.entities)
+        trained = Trained(Scorer(draft), embeddings, memory)
+        return Source(training_set.graph, self.fusing.statistics, trained)
+
+    def _export_fuser(self, draft: Path) -> None:
+        fusing = self.fusing
+        sample = fusing.sample.take(fusing.sample.everything()[:8])
+        export_fuser(draft, fusing.fuser, sample.features, sample.mask == 0, sample.relation)
+
+    def _manifest(self, history: History, fitted: FuserFit, quality: dict[str, float]) -> Manifest:
+        run, size, processes = self.run, self.run.training_set.size, self.trainer.world.size
+        return Manifest(
+            id=time.strftime("%Y%m%d-%H%M%S-", time.gmtime()) + secrets.token_hex(3),
+            created_at=time.time(),
+            parent=run.parent.manifest.id if run.parent else None,
+            options=run.options.model_dump(mode="json"),
+            recipe=run.recipe.as_json(),
+            steps=self.trainer.steps,
+            seconds=round(self.budget.elapsed, 1),
+            device=device_name(run.device) + (f" × {processes}" if processes > 1 else ""),
+            entities=size.entities,
+            relations=size.relations // 2,
+            facts=len(run.training_set.fact_ids.facts),
+            fuser=fitted,
+            quality=quality | {f"{name}_mrr": mrr for name, mrr in history.best_mrr.items()},
+            curve=history.curve,
+        )
