@@ -1,21 +1,31 @@
 """The graph index: each entity's edges, sorted, in a slab that can grow.
 
 An edge is the key `relation << 32 | neighbour`, so the answers to a question are one sorted run.
+A hidden edge, such as that of a denied fact, sorts after the rest, where no evidence reads it.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kgbrain_model.arrays import Ints, as_id, inner_kernel, kernel
-from kgbrain_model.graph.vocabulary import both_ways
+from kgbrain_model.arrays import Flags, Ints, as_id, inner_kernel, kernel
+from kgbrain_model.errors import InputError
+from kgbrain_model.graph.mapped import Columns
 
 NEIGHBOUR = (1 << 32) - 1
 MASK_WORDS = 4
+HIDDEN = 1 << 30  # set in the relation of a hidden edge
+REMOVED = -1  # as the value of an edge
 _NOT_NEGATIVE = (1 << 63) - 1
 
 
+Counts = NDArray[np.int32]
+
+
 class Index(NamedTuple):
+    """What the evidence reads: the edges that are not hidden."""
+
     keys: Ints
     start: Ints  # [entities]
     degree: Ints  # [entities]
@@ -75,51 +85,115 @@ def thinned(low: int, size: int, taken: int, step: int) -> int:
     return low + int(step * (size / taken)) & _NOT_NEGATIVE
 
 
-@kernel
-def _mask_relations(index: Index, edges: Ints) -> None:
-    for row in range(len(edges)):
-        word, bit = _mask_place(edges[row, 1])
-        index.relation_mask[edges[row, 0], word] |= bit
+class Slab(NamedTuple):
+    """The rest of the index."""
+
+    values: Counts  # beside the keys
+    size: Counts  # [entities]: edges, hidden ones included
+    room: Counts  # [entities]: how many fit where they are
+
+
+@inner_kernel
+def hidden_span(index: Index, slab: Slab, entity: int, relation: int) -> tuple[int, int]:
+    start = index.start[entity]
+    low, high = start + index.degree[entity], start + slab.size[entity]
+    first = (HIDDEN | relation) << 32
+    return lower_bound(index.keys, low, high, first), lower_bound(
+        index.keys, low, high, first + (1 << 32)
+    )
+
+
+@inner_kernel
+def value_of(index: Index, slab: Slab, entity: int, relation: int, neighbour: int) -> int:
+    """The value of an edge, be it hidden or not; REMOVED if there is none."""
+    low = index.start[entity]
+    high = low + slab.size[entity]
+    for section in (0, HIDDEN):
+        key = (section | relation) << 32 | neighbour
+        at = lower_bound(index.keys, low, high, key)
+        if at < high and index.keys[at] == key:
+            return as_id(slab.values[at])
+    return REMOVED
+
+
+@inner_kernel
+def _room_for(edges: int, is_growing: bool) -> int:
+    return edges + edges // 2 + 2 if is_growing else edges + edges // 16
 
 
 @kernel
-def _insert(index: Index, room: Ints, edges: Ints, used: int) -> tuple[int, int]:
-    """Returns how many edges fitted in the pool, and how much of it is then used."""
-    keys, start, degree, _ = index
-    for done in range(len(edges)):
-        source, key = edges[done, 0], edges[done, 1] << 32 | edges[done, 2]
-        low, size = start[source], degree[source]
-        if holds(keys, low, low + size, key):
-            continue
-        if size == room[source]:
-            wanted = size + size // 2 + 2
-            if used + wanted > len(keys):
-                return done, used
-            for offset in range(size):
-                keys[used + offset] = keys[low + offset]
-            low = start[source] = used
-            room[source] = wanted
-            used += wanted
-        at = low + size
-        while at > low and keys[at - 1] > key:
-            keys[at] = keys[at - 1]
-            at -= 1
-        keys[at] = key
-        degree[source] += 1
-    return len(edges), used
+def _room_needed(slab: Slab, sources: Ints) -> tuple[int, int]:
+    """At most how much of the slab a merge takes, and the most edges that an entity then has."""
+    needed, most, first = 0, 0, 0
+    for at, source in enumerate(sources):
+        if at + 1 == len(sources) or sources[at + 1] != source:
+            edges = slab.size[source] + at + 1 - first
+            if edges > slab.room[source]:
+                needed += _room_for(edges, slab.room[source] > 0)
+            most, first = max(most, edges), at + 1
+    return needed, most
 
 
 @kernel
-def _delete(index: Index, edges: Ints) -> None:
-    keys, start, degree, _ = index
-    for row in range(len(edges)):
-        source, key = edges[row, 0], edges[row, 1] << 32 | edges[row, 2]
-        end = start[source] + degree[source]
-        at = lower_bound(keys, start[source], end, key)
-        if at < end and keys[at] == key:
-            for later in range(at + 1, end):
-                keys[later - 1] = keys[later]
-            degree[source] -= 1
+def _merge(
+    index: Index, slab: Slab, sources: Ints, keys: Ints, values: Counts, used: int, most: int
+) -> tuple[int, int]:
+    """Merge sorted changes into each entity's edges.
+
+    Returns how much of the slab is then used, and how many more entities have edges.
+    """
+    merged, merged_values = np.empty(most, np.int64), np.empty(most, np.int32)
+    change, gained = 0, 0
+    while change < len(sources):
+        source = sources[change]
+        start = index.start[source]
+        end = start + slab.size[source]
+        old = lower_bound(index.keys, start, end, keys[change])
+        kept, count = old - start, 0
+        while (more := change < len(sources) and sources[change] == source) or old < end:
+            if not more or (old < end and index.keys[old] < keys[change]):
+                merged[count], merged_values[count] = index.keys[old], slab.values[old]
+                old, count = old + 1, count + 1
+                continue
+            key = keys[change]
+            old += old < end and index.keys[old] == key
+            if values[change] != REMOVED and not (count and merged[count - 1] == key):
+                merged[count], merged_values[count] = key, values[change]
+                word, bit = _mask_place(key >> 32)
+                index.relation_mask[source, word] |= bit
+                count += 1
+            change += 1
+        size = kept + count
+        if size > slab.room[source]:
+            for at in range(kept):
+                index.keys[used + at] = index.keys[start + at]
+                slab.values[used + at] = slab.values[start + at]
+            slab.room[source] = _room_for(size, slab.room[source] > 0)
+            start = index.start[source] = used
+            used += slab.room[source]
+        for at in range(count):
+            index.keys[start + kept + at] = merged[at]
+            slab.values[start + kept + at] = merged_values[at]
+        gained += (size > 0) - (slab.size[source] > 0)
+        slab.size[source] = size
+        index.degree[source] = lower_bound(index.keys, start, start + size, HIDDEN << 32) - start
+    return used, gained
+
+
+@kernel
+def _repack(index: Index, slab: Slab, entities: int) -> tuple[Ints, Counts]:
+    used = 0
+    for entity in range(entities):
+        slab.room[entity] = _room_for(slab.size[entity], False)
+        used += slab.room[entity]
+    keys, values, used = np.zeros(used, np.int64), np.zeros(used, np.int32), 0
+    for entity in range(entities):
+        for at in range(slab.size[entity]):
+            keys[used + at] = index.keys[index.start[entity] + at]
+            values[used + at] = slab.values[index.start[entity] + at]
+        index.start[entity] = used
+        used += slab.room[entity]
+    return keys, values
 
 
 @kernel
@@ -129,57 +203,111 @@ def _count_answers(index: Index, relation: int, counts: Ints) -> None:
         counts[entity] = high - low
 
 
-class Graph:
-    """Holds every fact in both directions."""
+@kernel
+def _answers(index: Index, entity: int, relation: int) -> Ints:
+    low, high = span(index, entity, relation)
+    return index.keys[low:high] & NEIGHBOUR
 
-    def __init__(self, facts: Ints, entities: int) -> None:
-        edges = both_ways(facts)
-        shape = edges.max(0, initial=0) + 1
-        packed = np.sort(np.ravel_multi_index(tuple(edges.T), shape))  # one key sorts fastest
-        sources, relations, targets = np.unravel_index(
-            packed[np.diff(packed, prepend=-1) != 0], shape
-        )
-        degree = np.bincount(sources, minlength=entities)
-        mask = np.zeros((len(degree), MASK_WORDS), np.int64)
-        self.index = Index(relations << 32 | targets, np.cumsum(degree) - degree, degree, mask)
-        _mask_relations(self.index, edges)
-        self.entities = entities
-        self._room = degree.copy()
-        self._used = len(self.index.keys)
+
+@kernel
+def _edge_codes(facts: Ints, hidden: Flags, entities: int, relations: int) -> Ints:
+    """Both edges of each fact, as numbers that sort as the index does: one number sorts fastest."""
+    codes = np.empty(2 * len(facts), np.int64)
+    for at in range(len(facts)):
+        head, relation, tail = facts[at, 0], facts[at, 1], facts[at, 2]
+        section = relations * hidden[at]
+        codes[2 * at] = (2 * relations * head + section + relation) * entities + tail
+        codes[2 * at + 1] = (2 * relations * tail + section + (relation ^ 1)) * entities + head
+    return codes
+
+
+@kernel
+def _sorted_edges(facts: Ints, hidden: Flags, values: Counts, order: Ints) -> tuple[Ints, Counts]:
+    """The keys and values in that order. `order` becomes the sources."""
+    keys, in_order = np.empty(len(order), np.int64), np.empty(len(order), np.int32)
+    for at, edge in enumerate(order):
+        fact, back = edge >> 1, edge & 1
+        relation = facts[fact, 1] ^ back | HIDDEN * hidden[fact]
+        order[at], keys[at] = facts[fact, 2 * back], relation << 32 | facts[fact, 2 - 2 * back]
+        in_order[at] = values[fact]
+    return keys, in_order
+
+
+_NO_FACTS = np.empty((0, 3), np.int64)
+
+
+class Graph:
+    """Holds every fact in both directions, with a value that its owner gives it.
+
+    The id `entities`, one past the last, has no edges: it can stand for a name that is new.
+    """
+
+    def __init__(
+        self, facts: Ints = _NO_FACTS, entities: int = 0, columns: Columns | None = None
+    ) -> None:
+        columns = columns or Columns()
+        self._keys = columns.column("keys", np.int64)
+        self._values = columns.column("values", np.int32)
+        self._start = columns.column("start", np.int64)
+        self._degree = columns.column("degree", np.int64)
+        self._mask = columns.column("relation_mask", np.int64, MASK_WORDS)
+        self._size = columns.column("size", np.int32)
+        self._room = columns.column("room", np.int32)
+        self.version = 0  # changes with every update
+        self.make_room(max(entities, self._start.size - 1, facts[:, ::2].max(initial=-1) + 1))
+        self.add(facts)
 
     @property
     def degree(self) -> Ints:
         return self.index.degree[: self.entities]
 
     def make_room(self, entities: int) -> None:
-        self.entities = entities
-        keys, start, degree, mask = self.index
-        if entities > len(start):
-            more = (0, entities + entities // 2 - len(start))
-            mask = np.pad(mask, (more, (0, 0)))
-            self.index = Index(keys, np.pad(start, more), np.pad(degree, more), mask)
-            self._room = np.pad(self._room, more)
+        self.entities = int(entities)
+        for column in (self._start, self._degree, self._mask, self._size, self._room):
+            column.resize(self.entities + 1)
+        self._refresh()
 
     def add(self, facts: Ints) -> None:
-        edges = both_ways(facts)
-        _mask_relations(self.index, edges)
-        while True:
-            done, self._used = _insert(self.index, self._room, edges, self._used)
-            edges = edges[done:]
-            if not len(edges):
-                return
-            keys = self.index.keys
-            self.index = self.index._replace(keys=np.pad(keys, (0, len(keys) // 2 + 1024)))
+        self.update(facts, np.zeros(len(facts), np.bool_), np.zeros(len(facts), np.int32))
 
-    def remove(self, facts: Ints) -> None:
-        _delete(self.index, both_ways(facts))
+    def update(self, facts: Ints, hidden: Flags, values: Counts) -> int:
+        """Add facts, change their values or remove them. Returns how many more entities have any.
+
+        A hidden edge is another than the same edge in view.
+        """
+        if not len(facts):
+            return 0
+        facts, relations = np.ascontiguousarray(facts), (int(facts[:, 1].max()) | 1) + 1
+        if 2 * relations * self.entities**2 >> 63:
+            raise InputError("the graph has more entities and relations than its index can hold")
+        sources = np.argsort(_edge_codes(facts, hidden, self.entities, relations))
+        keys, values = _sorted_edges(facts, hidden, values, sources)
+        needed, most = _room_needed(self.slab, sources)
+        used = self._keys.size
+        self._keys.reserve(used + needed)
+        self._values.reserve(used + needed)
+        self._refresh()
+        used, gained = _merge(self.index, self.slab, sources, keys, values, used, most)
+        self._keys.size = self._values.size = used
+        return gained
+
+    def repack(self) -> None:
+        """Close the gaps that entities have left behind as they grew."""
+        keys, values = _repack(self.index, self.slab, self.entities)
+        self._keys.assign(keys)
+        self._values.assign(values)
+        self._refresh()
 
     def answers(self, entity: int, relation: int) -> Ints:
-        low, high = span(self.index, entity, relation)
-        return self.index.keys[low:high] & NEIGHBOUR
+        return _answers(self.index, entity, relation)
 
     def answer_counts(self, relation: int) -> Ints:
         """For every entity, how many answers (entity, relation, ?) has."""
         counts = np.empty(self.entities, np.int64)
         _count_answers(self.index, relation, counts)
         return counts
+
+    def _refresh(self) -> None:
+        self.version += 1
+        self.index = Index(self._keys.array, self._start.array, self._degree.array, self._mask.array)
+        self.slab = Slab(self._values.array, self._size.array, self._room.array)
