@@ -60,7 +60,7 @@ def generate(folder: Path, entities: int = 150_000, facts: int = 3_000_000, seed
 def recovered(model: Path, data: Path) -> dict[str, float]:
     """For each rule, the share of its test facts that come first, with its body as the reason."""
     loaded = load_model(model)
-    predictor, test = Predictor(loaded, loaded.facts()), read_split(data, "test")
+    predictor, test = Predictor.of_facts(loaded, loaded.facts()), read_split(data, "test")
 
     def is_recovered(head: str, rule: str, tail: str) -> bool:
         question, body = Question(head, rule), [step.removeprefix("~") for step in RULES[rule]]

@@ -38,6 +38,6 @@ class Benchmark:
         with open_store(data_dir, None) as store:
             registry = Registry(store)
             model = load_model(registry.path(registry.active_id()))
-            predictor = Predictor(model, Replica(store).knowledge.believed())
+            predictor = Predictor.of_facts(model, Replica(store).knowledge.believed())
         ranks = filtered_ranks(predictor, self._asked, self._true, network_only=network_only)
         return round(float((1 / ranks).mean()), 4)

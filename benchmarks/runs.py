@@ -106,7 +106,7 @@ def scores(model: Path, data: Path, test_facts: int | None, fused: bool) -> Resu
     given, loaded = read_training_data(data), load_model(model)
     every = sorted(set(read_split(data, "test")).difference(given.facts))
     test = [every[at] for at in np.random.default_rng(0).permutation(len(every))[:test_facts]]
-    predictor = Predictor(loaded, given.facts, device="cpu")
+    predictor = Predictor.of_facts(loaded, given.facts, device="cpu")
     ranks = partial(filtered_ranks, predictor, test, given.valid + every)
     network = ranks(network_only=True)
     names = predictor.vocabulary

@@ -2,6 +2,10 @@
 
 import random
 
+import numpy as np
+
+from kgbrain_model.graph.index import REMOVED
+
 
 def homes(objects=90, seed=0):
     """An object is in the room that its container is in, and made of its kind's material."""
@@ -21,3 +25,13 @@ def homes(objects=90, seed=0):
 def write_tsv(path, facts):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join("\t".join(fact) + "\n" for fact in facts))
+
+
+def add(predictor, facts, value=0):
+    ids, graph = predictor.vocabulary.encode(facts), predictor.graph
+    graph.make_room(len(predictor.vocabulary.entities))
+    graph.update(ids, np.zeros(len(ids), np.bool_), np.full(len(ids), value, np.int32))
+
+
+def remove(predictor, facts):
+    add(predictor, facts, REMOVED)

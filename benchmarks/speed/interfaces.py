@@ -40,7 +40,7 @@ def commands(data: Path, model: Path) -> Figures:
 def _ranking_seconds(data: Path, model: Path) -> float:
     """As PyKEEN's evaluator is timed: with the model and the facts already in memory."""
     train, valid, test = (read_split(data, name) for name in ("train", "valid", "test"))
-    predictor = Predictor(load_model(model), train)
+    predictor = Predictor.of_facts(load_model(model), train)
     return timed(lambda facts: evaluate(predictor, facts, valid, network_only=True), [test])[0]
 
 

@@ -1,9 +1,16 @@
 """`python -m kgbrain_model.warm_up` compiles the serving kernels, so that no start waits for it."""
 
+from functools import cache
+
 import numpy as np
 
-from kgbrain_model.features.embeddings import Embeddings
-from kgbrain_model.features.featuriser import NOT_RERANKED, Featuriser, list_embedding_features
+from kgbrain_model.features.embeddings import Embeddings, ModelIds
+from kgbrain_model.features.featuriser import (
+    NOT_RERANKED,
+    Featuriser,
+    list_embedding_features,
+    rows_of,
+)
 from kgbrain_model.features.statistics import Rules, Signatures, Statistics
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.inference.inheritance import count_siblings
@@ -11,11 +18,10 @@ from kgbrain_model.inference.ranking import order_by_odds
 from kgbrain_model.inference.runtime import combine
 
 
+@cache
 def compile_kernels() -> None:
     fact = np.array([[0, 0, 1]])
     graph = Graph(fact, 2)
-    graph.remove(fact)
-    graph.add(fact)
     graph.answers(0, 0)
     first, ids, numbers = np.zeros(3, np.int64), np.zeros(1, np.int64), np.zeros(2, np.float32)
     rules = Rules.uncounted(first, ids, ids)
@@ -24,7 +30,11 @@ def compile_kernels() -> None:
     featuriser.gather(0, 0)
     lists, table = featuriser.shortlists(ids, ids), np.ones((2, 2), np.float32)
     embeddings = Embeddings.of(table, table)
-    list_embedding_features(graph.index, graph.index, embeddings, ids, ids, NOT_RERANKED, lists)
+    same = ModelIds.same(2, 2, 2)
+    rows_of(graph.index, same, ids)
+    list_embedding_features(
+        graph.index, graph.index, embeddings, same, ids, ids, NOT_RERANKED, lists
+    )
     order_by_odds(lists.candidates, np.zeros(lists.candidates.shape), lists.withdrawn)
     combine(table, table)
     count_siblings(graph.index, 0, 0, 0, ids, ids.copy())

@@ -41,7 +41,7 @@ def test_an_asymmetric_relation_is_answered_rightly_both_ways(tmp_path):
     test = [fact for fact in facts if fact[1] == "found_in"][::9]
     known = [fact for fact in facts if fact not in test]
     run(tmp_path / "model", TrainingData(known), steps=300)
-    predictor = Predictor(load_model(tmp_path / "model"), known)
+    predictor = Predictor.of_facts(load_model(tmp_path / "model"), known)
     assert (filtered_ranks(predictor, test) == 1).mean(0).min() >= 0.9
     assert (filtered_ranks(predictor, test, network_only=True) <= 3).mean(0).min() >= 0.7
     backwards = predictor.rank([Question(tail, relation) for _, relation, tail in test])
@@ -96,7 +96,7 @@ def test_a_loss_that_is_not_a_number_stops_the_run(tmp_path, monkeypatch):
 )
 def test_the_smallest_graphs_train_and_answer(tmp_path, facts):
     run(tmp_path / "model", TrainingData(facts), steps=20)
-    predictor = Predictor(load_model(tmp_path / "model"), facts)
+    predictor = Predictor.of_facts(load_model(tmp_path / "model"), facts)
     guesses = predictor.rank([Question(*facts[0][:2])])[0].top(5)
     assert all(0 <= guess.probability <= 1 for guess in guesses)
     assert sorted(predictor.model.facts()) == sorted(facts)
@@ -115,7 +115,7 @@ def test_a_denied_fact_trains_as_a_negative(tmp_path):
     known, mean_ranks = [fact for fact in facts if fact not in tempting], []
     for name, denied in (("plain", []), ("denied", tempting)):
         run(tmp_path / name, TrainingData(known, denied=denied), steps=100)
-        predictor = Predictor(load_model(tmp_path / name), known)
+        predictor = Predictor.of_facts(load_model(tmp_path / name), known)
         mean_ranks.append(filtered_ranks(predictor, tempting, network_only=True).mean())
     assert mean_ranks[1] > 1.5 * mean_ranks[0]
 

@@ -1,10 +1,11 @@
 """Starts a run from an earlier model's weights, matched by name."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from kgbrain_model.folder import Model
-from kgbrain_model.graph.vocabulary import Names
+from kgbrain_model.graph.names import MISSING, Names
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.embeddings.schedule import Schedule
@@ -82,9 +83,6 @@ def _rest(trainer: Trainer, fuser: Fuser) -> dict[str, Tensor]:
 
 def _matches(new: Names, new_count: int, old: Names, old_count: int) -> Tensor:
     """[2, shared]: the places in `new` and in `old` of the names embedded in both."""
-    pairs = [
-        (at, old[name])
-        for at, name in enumerate(new.ordered[:new_count])
-        if old.get(name, old_count) < old_count
-    ]
-    return torch.tensor(pairs, dtype=torch.long).reshape(-1, 2).T
+    places = old.find(new.ordered.packed(np.arange(new_count)))
+    shared = np.flatnonzero((places != MISSING) & (places < old_count))
+    return torch.from_numpy(np.stack([shared, places[shared]]))

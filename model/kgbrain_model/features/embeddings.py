@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from kgbrain_model.arrays import Codes, Floats, Ints, kernel, vector_kernel
+from kgbrain_model.arrays import Codes, Floats, Ints, as_id, kernel, vector_kernel
 from kgbrain_model.features import columns as c
 from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
@@ -37,6 +38,21 @@ class Embeddings(NamedTuple):
         return cls(codes, scales, lengths, relations)
 
 
+class ModelIds(NamedTuple):
+    """Between a graph's ids and a model's. -1 stands where the other has none."""
+
+    rows: NDArray[np.int32]  # [the graph's entities + 1]: the row of its embedding
+    entities: NDArray[np.int32]  # [rows]: the graph's entity
+    relations: Ints  # [the graph's directed relations]: the model's
+
+    @classmethod
+    def same(cls, entities: int, embedded: int, relations: int) -> "ModelIds":
+        """For a graph that is numbered as the model is."""
+        rows = np.arange(entities + 1, dtype=np.int32)
+        rows[embedded:] = -1
+        return cls(rows, np.arange(embedded, dtype=np.int32), np.arange(relations))
+
+
 @vector_kernel
 def _dot(vector: Floats, embeddings: Embeddings, entity: int) -> float:
     total, codes = np.float32(0), embeddings.codes[entity]
@@ -61,24 +77,26 @@ def _unpack(embeddings: Embeddings, entity: int, turn: Floats, out: Floats, turn
 
 @vector_kernel
 def _likeness(
-    keys: Ints, embeddings: Embeddings, vector: Floats, length: float, taken: int
+    keys: Ints, embeddings: Embeddings, ids: ModelIds, vector: Floats, length: float, taken: int
 ) -> tuple[float, float]:
     """The best and the mean cosine between a vector and `taken` of the entities in `keys`."""
     best, total = 0.0, 0.0
     for step in range(taken):
-        other = keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR
-        if other < len(embeddings.codes):
+        other = as_id(ids.rows[keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR])
+        if other >= 0:
             cosine = _dot(vector, embeddings, other) / (length * embeddings.lengths[other])
             best, total = max(best, cosine), total + cosine
     return 2 * best, 2 * total / max(taken, 1)
 
 
 @vector_kernel
-def _mean_score(keys: Ints, embeddings: Embeddings, query: Floats, taken: int) -> float:
+def _mean_score(
+    keys: Ints, embeddings: Embeddings, ids: ModelIds, query: Floats, taken: int
+) -> float:
     total = 0.0
     for step in range(taken):
-        other = keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR
-        if other < len(embeddings.codes):
+        other = as_id(ids.rows[keys[thinned(0, len(keys), taken, step)] & NEIGHBOUR])
+        if other >= 0:
             total += _dot(query, embeddings, other)
     return total / max(taken, 1)
 
@@ -87,6 +105,7 @@ def _mean_score(keys: Ints, embeddings: Embeddings, query: Floats, taken: int) -
 def add_embedding_features(
     index: Index,
     embeddings: Embeddings,
+    ids: ModelIds,
     subject: int,
     relation: int,
     candidates: Ints,
@@ -97,24 +116,26 @@ def add_embedding_features(
     relations, lengths = embeddings.relations, embeddings.lengths
     vectors = np.empty((4, relations.shape[1]), np.float32)
     own, forward, other, backward = vectors[0], vectors[1], vectors[2], vectors[3]
-    _unpack(embeddings, subject, relations[relation], own, forward)
+    own_row, turn = as_id(ids.rows[subject]), ids.relations[relation]
+    _unpack(embeddings, own_row, relations[turn], own, forward)
     low, high = span(index, subject, relation)
     known, known_read = index.keys[low:high], min(high - low, MOST_KNOWN)
-    usual = _mean_score(known, embeddings, forward, known_read)
+    usual = _mean_score(known, embeddings, ids, forward, known_read)
     best_network = best_forward = best_reverse = -np.inf
     for at in range(len(candidates)):
         if math.isnan(network[at]):
             continue
         entity = candidates[at]
-        _unpack(embeddings, entity, relations[relation ^ 1], other, backward)
-        score, reverse = _dot(forward, embeddings, entity), _dot(backward, embeddings, subject)
+        row = as_id(ids.rows[entity])
+        _unpack(embeddings, row, relations[turn ^ 1], other, backward)
+        score, reverse = _dot(forward, embeddings, row), _dot(backward, embeddings, own_row)
         best_network = max(best_network, network[at])
         best_forward, best_reverse = max(best_forward, score), max(best_reverse, reverse)
         out[at, c.TRAINED] = 1
         out[at, c.BILINEAR_RAW], out[at, c.REVERSE_RAW] = SCALE * score, SCALE * reverse
-        out[at, c.COSINE] = 2 * _dot(own, embeddings, entity) / (lengths[subject] * lengths[entity])
+        out[at, c.COSINE] = 2 * _dot(own, embeddings, row) / (lengths[own_row] * lengths[row])
         out[at, c.COSINE_KNOWN_BEST], out[at, c.COSINE_KNOWN_MEAN] = _likeness(
-            known, embeddings, other, lengths[entity], known_read
+            known, embeddings, ids, other, lengths[row], known_read
         )
         if high > low:
             out[at, c.BILINEAR_MARGIN] = SCALE * (score - usual)
@@ -122,9 +143,9 @@ def add_embedding_features(
         if end > begin:
             peers, peers_read = index.keys[begin:end], min(end - begin, MOST_PEERS)
             out[at, c.COSINE_PEER_BEST], out[at, c.COSINE_PEER_MEAN] = _likeness(
-                peers, embeddings, own, lengths[subject], peers_read
+                peers, embeddings, ids, own, lengths[own_row], peers_read
             )
-            theirs = _mean_score(peers, embeddings, backward, peers_read)
+            theirs = _mean_score(peers, embeddings, ids, backward, peers_read)
             out[at, c.REVERSE_MARGIN] = SCALE * (reverse - theirs)
 
     total = 0.0

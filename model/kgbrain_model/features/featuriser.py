@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgbrain_model.arrays import Flags, Floats, Ints, kernel
+from kgbrain_model.arrays import Flags, Floats, Ints, as_id, kernel
 from kgbrain_model.features.candidates import describe_candidates
 from kgbrain_model.features.columns import FEATURES
-from kgbrain_model.features.embeddings import Embeddings, add_embedding_features
+from kgbrain_model.features.embeddings import Embeddings, ModelIds, add_embedding_features
 from kgbrain_model.features.nearness import spread_nearness
 from kgbrain_model.features.paths import follow_paths
 from kgbrain_model.features.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
@@ -33,9 +33,19 @@ class Shortlists(NamedTuple):
     candidates: Ints  # [B, SHORTLIST], padded with -1
     features: Floats  # [B, SHORTLIST, FEATURES]
     withdrawn: Flags  # [B, SHORTLIST]: memorised, and no longer in the graph
-    # [B, entities]: the order of everything outside the shortlist. For a subject with an embedding,
-    # only the columns of entities with one count, and the rest may be missing.
+    subject_rows: Ints  # [B]: of each subject's embedding, or -1
+    relations: Ints  # [B]: by the model's ids
+    # [B, …]: the order of everything outside the shortlist. The first columns count: one for each
+    # embedding if the subject has one, and else one for each entity of the graph.
     base: Floats
+
+
+@kernel
+def rows_of(index: Index, ids: ModelIds, subjects: Ints) -> Ints:
+    rows = np.empty(len(subjects), np.int64)
+    for at, subject in enumerate(subjects):
+        rows[at] = ids.rows[subject] if index.degree[subject] else -1
+    return rows
 
 
 @kernel
@@ -53,7 +63,7 @@ def _list_evidence(
     subjects: Ints,
     relations: Ints,
     wanted: Ints,
-    embedded: int,
+    ids: ModelIds,
     work: Workspace,
     lists: Shortlists,
 ) -> None:
@@ -61,11 +71,11 @@ def _list_evidence(
     for at in range(len(subjects)):
         subject, relation, row = subjects[at], relations[at], lists.candidates[at]
         peers_asked = _gather(index, rules, subject, relation, work)
-        base, by_score = lists.base[at], BY_PRIOR
-        if subject < embedded:
-            base, by_score = base[:embedded], BY_NETWORK
+        base, scored, by_score = lists.base[at, : len(ids.rows) - 1], ids.entities[:0], BY_PRIOR
+        if lists.subject_rows[at] >= 0:
+            base, scored, by_score = lists.base[at, : len(ids.entities)], ids.entities, BY_NETWORK
         row[:] = -1
-        size = choose(index, signatures, subject, relation, base, by_score, work, row)
+        size = choose(index, signatures, subject, relation, base, scored, by_score, work, row)
         if len(wanted) and not (row == wanted[at]).any():
             size = min(size + 1, SHORTLIST)
             row[size - 1] = wanted[at]
@@ -79,30 +89,38 @@ def list_embedding_features(
     index: Index,
     memory: Index,
     embeddings: Embeddings,
+    ids: ModelIds,
     subjects: Ints,
     relations: Ints,
     reranked: Floats,
     lists: Shortlists,
 ) -> None:
     """The network's scores are `reranked`: [B, SHORTLIST]. If that is empty, they are the base."""
-    embedded, network = len(embeddings.codes), np.empty(SHORTLIST, np.float32)
+    network = np.empty(SHORTLIST, np.float32)
     for at in range(len(subjects)):
-        subject, relation, row = subjects[at], relations[at], lists.candidates[at]
-        if subject >= embedded:
+        if lists.subject_rows[at] < 0:
             continue
-        low, high = span(memory, subject, relation)
+        candidates = lists.candidates[at]
+        low, high = span(memory, lists.subject_rows[at], lists.relations[at])
         network[:] = np.nan
-        for place, entity in enumerate(row):
-            if 0 <= entity < embedded:
-                # What the network merely memorised is no opinion.
-                if holds(memory.keys, low, high, relation << 32 | entity):
-                    lists.withdrawn[at, place] = True
-                else:
-                    network[place] = (
-                        reranked[at, place] if len(reranked) else lists.base[at, entity]
-                    )
+        for place, entity in enumerate(candidates):
+            row = as_id(ids.rows[entity]) if entity >= 0 else -1
+            if row < 0:
+                continue
+            # What the network merely memorised is no evidence.
+            if holds(memory.keys, low, high, lists.relations[at] << 32 | row):
+                lists.withdrawn[at, place] = True
+            else:
+                network[place] = reranked[at, place] if len(reranked) else lists.base[at, row]
         add_embedding_features(
-            index, embeddings, subject, relation, row, network, lists.features[at]
+            index,
+            embeddings,
+            ids,
+            subjects[at],
+            relations[at],
+            candidates,
+            network,
+            lists.features[at],
         )
 
 
@@ -110,16 +128,23 @@ _NOBODY, NOT_RERANKED = np.empty(0, np.int64), np.empty((0, SHORTLIST), np.float
 
 
 class Featuriser:
-    """Several threads may use it at once, while the graph does not change."""
+    """Takes and gives the graph's ids. Threads may share it, while the graph does not change."""
 
-    def __init__(self, graph: Graph, statistics: Statistics, trained: Trained | None) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        statistics: Statistics,
+        trained: Trained | None,
+        ids: ModelIds | None = None,
+    ) -> None:
+        """Without `ids`, the graph is numbered as the model is."""
         self.graph, self.statistics, self.trained = graph, statistics, trained
-        self.embedded = len(trained.embeddings.codes) if trained else 0
+        embedded = len(trained.embeddings.codes) if trained else 0
+        self.ids = ids or ModelIds.same(
+            graph.entities, embedded, len(statistics.signatures.fan_out)
+        )
         self._scratch = threading.local()
-        self._priors: dict[int, Floats] = {}
-
-    def graph_changed(self) -> None:
-        self._priors.clear()
+        self._priors: tuple[int, dict[int, Floats]] = graph.version, {}
 
     def banned(self, subject: int, relation: int) -> int:
         """The subject, unless this relation joins entities to themselves; else -1."""
@@ -134,47 +159,58 @@ class Featuriser:
     def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints = _NOBODY) -> Shortlists:
         """With `wanted`, each list holds that entity too, in place of its last if need be."""
         count, index, work = len(subjects), self.graph.index, self._workspace()
+        rows, model_relations = self._subject_rows(subjects), self.ids.relations[relations]
         lists = Shortlists(
             np.empty((count, SHORTLIST), np.int64),
             np.zeros((count, SHORTLIST, FEATURES), np.float32),
             np.zeros((count, SHORTLIST), np.bool_),
-            self._base_scores(subjects, relations),
+            rows,
+            model_relations,
+            self._base_scores(rows, model_relations, relations),
         )
         asked = subjects, relations
-        _list_evidence(index, self.statistics, *asked, wanted, self.embedded, work, lists)
+        _list_evidence(index, self.statistics, *asked, wanted, self.ids, work, lists)
         if self.trained:
             scorer, embeddings, memory = self.trained
             reranked = NOT_RERANKED
             if scorer.reranks:  # the scores of stand-ins for new entities are not read
-                last = self.embedded - 1
-                known = subjects.clip(0, last), relations, lists.candidates.clip(0, last)
-                reranked = scorer.rerank(*known)
-            list_embedding_features(index, memory.index, embeddings, *asked, reranked, lists)
+                listed = self.ids.rows[lists.candidates].clip(0).astype(np.int64)
+                reranked = scorer.rerank(rows.clip(0), model_relations, listed)
+            list_embedding_features(
+                index, memory.index, embeddings, self.ids, *asked, reranked, lists
+            )
         return lists
+
+    def _subject_rows(self, subjects: Ints) -> Ints:
+        """Of their embeddings, or -1. That of a subject whose facts are all gone is not used."""
+        if not self.trained:
+            return np.full(len(subjects), -1)
+        return rows_of(self.graph.index, self.ids, subjects)
 
     def _workspace(self) -> Workspace:
         work: Workspace | None = getattr(self._scratch, "work", None)
-        if work is None or len(work.row_of) < self.graph.entities:
+        if work is None or len(work.row_of) <= self.graph.entities:
             work = self._scratch.work = Workspace.sized(len(self.graph.index.degree))
         return work
 
-    def _base_scores(self, subjects: Ints, relations: Ints) -> Floats:
-        if self.trained and max(subjects.tolist()) < self.embedded:
-            return self.trained.scorer.retrieve(subjects, relations)
-        base = np.empty((len(subjects), self.graph.entities), np.float32)
-        embedded = subjects < self.embedded
+    def _base_scores(self, rows: Ints, model_relations: Ints, relations: Ints) -> Floats:
+        if self.trained and min(rows.tolist()) >= 0:
+            return self.trained.scorer.retrieve(rows, model_relations)
+        entities, embedded = self.graph.entities, rows >= 0
+        base = np.empty((len(rows), max(entities, len(self.ids.entities))), np.float32)
         if self.trained and embedded.any():
-            scores = self.trained.scorer.retrieve(subjects[embedded], relations[embedded])
-            base[embedded, : self.embedded] = scores
+            scores = self.trained.scorer.retrieve(rows[embedded], model_relations[embedded])
+            base[embedded, : scores.shape[1]] = scores
         for at in np.flatnonzero(~embedded).tolist():
-            base[at] = self._prior(int(relations[at]))
+            base[at, :entities] = self._prior(int(relations[at]))
         return base
 
     def _prior(self, relation: int) -> Floats:
         """For a subject with no embedding: the relation's commonest answers first."""
-        if (prior := self._priors.get(relation)) is None:
-            if len(self._priors) * self.graph.entities > MOST_CACHED_PRIORS:
-                self._priors.clear()
+        version, priors = self._priors
+        if version != self.graph.version or len(priors) * self.graph.entities > MOST_CACHED_PRIORS:
+            _, priors = self._priors = self.graph.version, {}
+        if (prior := priors.get(relation)) is None:
             popularity = self.graph.answer_counts(relation ^ 1) + 1e-3 * np.log1p(self.graph.degree)
-            prior = self._priors[relation] = np.log1p(popularity).astype(np.float32)
+            prior = priors[relation] = np.log1p(popularity).astype(np.float32)
         return prior

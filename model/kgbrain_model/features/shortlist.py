@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgbrain_model.arrays import Floats, Ints, as_id, inner_kernel, kernel
 from kgbrain_model.features import columns as c
@@ -53,14 +54,15 @@ def _best(
     subject: int,
     relation: int,
     scores: Floats,
-    work: Workspace,
+    entities: NDArray[np.int32],
     by_row: bool,
     handicap: float,
     count: int,
 ) -> Ints:
     """The `count` best entities that may be inferred, padded with -1.
 
-    `scores` are by entity or by row. One that already answers another subject is handicapped.
+    `entities` says whose `scores` they are: empty if they are by entity, and -1 for nobody's.
+    Scores `by_row` are the evidence's. An entity that answers another subject is handicapped.
     """
     values, best = np.empty(count, np.float32), np.empty(count, np.int64)
     low, high = span(index, subject, relation)
@@ -72,8 +74,8 @@ def _best(
         for place in range(len(scores)):
             score = scores[place]
             if score > values[count - 1]:
-                entity = as_id(work.entity[place]) if by_row else place
-                if entity == subject or index.degree[entity] == 0:
+                entity = as_id(entities[place]) if len(entities) else place
+                if entity < 0 or entity == subject or index.degree[entity] == 0:
                     continue
                 if handicap < 1:
                     begin, end = span(index, entity, relation ^ 1)
@@ -124,6 +126,7 @@ def choose(
     subject: int,
     relation: int,
     scores: Floats,
+    scored: NDArray[np.int32],
     by_score: int,
     work: Workspace,
     out: Ints,
@@ -132,9 +135,10 @@ def choose(
     # Where an entity answers one subject at most, those that already answer another step back.
     exclusive = signatures.exclusive[relation]
     handicap = min(max((1 - exclusive) / (exclusive + 1e-6), 0.01), 1.0)
-    supported = _best(index, subject, relation, _support(work), work, True, handicap, SHORTLIST)
+    reached = work.entity.view(np.int32)
+    supported = _best(index, subject, relation, _support(work), reached, True, handicap, SHORTLIST)
     needed = by_score if supported[-1] >= 0 else SHORTLIST
-    best = _best(index, subject, relation, scores, work, False, handicap, needed)
+    best = _best(index, subject, relation, scores, scored, False, handicap, needed)
     size = 0
     if signatures.reflexive[relation] and not has_edge(index, subject, relation, subject):
         out[0], size = subject, 1

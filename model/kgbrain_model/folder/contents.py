@@ -18,7 +18,8 @@ from kgbrain_model.folder.layout import LABELS, QUALIFIED, VOCABULARY, WEIGHTS
 from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.folder.migration import migrate_weights
 from kgbrain_model.folder.tensors import map_tensors
-from kgbrain_model.graph.vocabulary import Names, Vocabulary
+from kgbrain_model.graph.names import Names
+from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.checker import Checker
 
 
@@ -62,10 +63,10 @@ class Model:
 
     def facts(self) -> list[Triple]:
         """Those that were believed, and so not the doubted ones."""
-        return self.vocabulary.decode(self.fact_ids.facts.tolist())
+        return self.vocabulary.decode(self.fact_ids.facts)
 
     def denied(self) -> list[Triple]:
-        return self.vocabulary.decode(self.fact_ids.denied.tolist())
+        return self.vocabulary.decode(self.fact_ids.denied)
 
     def statements(self) -> list[Statement]:
         """What a store that starts from this model is told: all that training was."""

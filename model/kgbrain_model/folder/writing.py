@@ -35,7 +35,7 @@ class Parts(NamedTuple):
 
 
 def write_parts(path: Path, parts: Parts) -> None:
-    entities, relations = parts.vocabulary.entities.ordered, parts.vocabulary.relations.ordered
+    entities, relations = list(parts.vocabulary.entities), list(parts.vocabulary.relations)
     names = {"entities": entities, "relations": relations}
     (path / layout.VOCABULARY).write_text(json.dumps(names))
     (path / layout.LABELS).write_text(json.dumps(parts.labels))

@@ -210,6 +210,12 @@ def _answers(index: Index, entity: int, relation: int) -> Ints:
 
 
 @kernel
+def _count(index: Index, entity: int, relation: int) -> int:
+    low, high = span(index, entity, relation)
+    return high - low
+
+
+@kernel
 def _edge_codes(facts: Ints, hidden: Flags, entities: int, relations: int) -> Ints:
     """Both edges of each fact, as numbers that sort as the index does: one number sorts fastest."""
     codes = np.empty(2 * len(facts), np.int64)
@@ -301,6 +307,9 @@ class Graph:
     def answers(self, entity: int, relation: int) -> Ints:
         return _answers(self.index, entity, relation)
 
+    def count_answers(self, entity: int, relation: int) -> int:
+        return _count(self.index, entity, relation)
+
     def answer_counts(self, relation: int) -> Ints:
         """For every entity, how many answers (entity, relation, ?) has."""
         counts = np.empty(self.entities, np.int64)
@@ -309,5 +318,7 @@ class Graph:
 
     def _refresh(self) -> None:
         self.version += 1
-        self.index = Index(self._keys.array, self._start.array, self._degree.array, self._mask.array)
+        self.index = Index(
+            self._keys.array, self._start.array, self._degree.array, self._mask.array
+        )
         self.slab = Slab(self._values.array, self._size.array, self._room.array)

@@ -13,17 +13,21 @@ Slots = NDArray[np.int32]  # open addressing: an id plus one, or 0 where it is f
 
 MISSING = -1
 _FEWEST_SLOTS = 16
+_MOST_RECENT = 4096
+# Unsigned, since the compiler may assume that a signed product does not overflow.
+_FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_MIXER = np.uint64(0x2545F4914F6CDD1D)
 
 
 @inner_kernel
 def _slot(text: Bytes, starts: Ints, slots: Slots, sought: Bytes, start: int) -> tuple[int, int]:
     """The slot that holds or would hold the name at sought[start], and where the name ends."""
-    digest, end = 0, start
+    digest, end = _FNV_OFFSET, as_id(start)
     while sought[end] != END:
-        digest = (digest ^ as_id(sought[end])) * 0x100000001B3 + 1
+        digest = (digest ^ np.uint64(sought[end])) * _FNV_PRIME
         end += 1
     last = len(slots) - 1
-    slot = (digest ^ digest >> 29) * 0x2545F4914F6CDD1D >> 32 & last
+    slot = as_id((digest ^ digest >> np.uint64(29)) * _MIXER >> np.uint64(32)) & last
     while slots[slot]:
         own, at = starts[slots[slot] - 1], 0
         while start + at < end and text[own + at] == sought[start + at]:
@@ -78,6 +82,7 @@ class Names(Collection[str]):
         self.ordered = Strings(columns)
         self._slot_column = columns.column("slots", np.int32)
         self._slot_column.resize(max(self._slot_column.size, _FEWEST_SLOTS))
+        self._recent: dict[str, int] = {}  # a question looks its names up several times
         self._refresh()
         if len(packed := pack(names)):
             self.add(packed)
@@ -97,8 +102,13 @@ class Names(Collection[str]):
         return id
 
     def get(self, name: str) -> int | None:
-        id = _find(*self._table, pack_one(name))
-        return None if id == MISSING else id
+        if (id := self._recent.get(name)) is None:
+            if (id := _find(*self._table, pack_one(name))) == MISSING:
+                return None
+            if len(self._recent) >= _MOST_RECENT:
+                self._recent = {}
+            self._recent[name] = id
+        return id
 
     def find(self, packed: Bytes) -> Ints:
         """The id of each name, or MISSING."""

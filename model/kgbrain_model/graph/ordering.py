@@ -69,7 +69,9 @@ def _bisect(
         low, high = 0, len(order)
         while low < high:
             middle = (low + high) // 2
-            if _precedes(text, starts, order[middle], sought, spans[at, 0], spans[at, 1], backwards):
+            if _precedes(
+                text, starts, order[middle], sought, spans[at, 0], spans[at, 1], backwards
+            ):
                 low = middle + 1
             else:
                 high = middle

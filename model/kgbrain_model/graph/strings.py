@@ -15,6 +15,7 @@ Bytes = NDArray[np.uint8]
 # Each string is its UTF-8, and then a byte that UTF-8 never uses.
 END = 0xFF
 _END_AS_TEXT = "\udcff"
+_FEW = 3  # these are quicker one by one
 STRINGS_AT_ONCE = 20_000  # a longer call would keep the GIL from other threads
 
 
@@ -76,6 +77,8 @@ class Strings(Sequence[str]):
             yield from self[start : start + STRINGS_AT_ONCE]
 
     def take(self, places: NDArray[np.integer[Any]]) -> list[str]:
+        if len(places) <= _FEW:
+            return [self[place] for place in places.tolist()]
         strings = []
         for start in range(0, len(places), STRINGS_AT_ONCE):
             strings += _unpack(self.packed(places[start : start + STRINGS_AT_ONCE]))

@@ -77,7 +77,9 @@ def shared_strings(names: Names, ids: Ints) -> list[str]:
 
 
 def _as_ids(
-    facts: Iterable[Triple], entity_ids: Callable[[Bytes], Ints], relation_ids: Callable[[Bytes], Ints]
+    facts: Iterable[Triple],
+    entity_ids: Callable[[Bytes], Ints],
+    relation_ids: Callable[[Bytes], Ints],
 ) -> Ints:
     parts, remaining = [np.empty((0, 3), np.int64)], iter(facts)
     while some := list(islice(remaining, STRINGS_AT_ONCE)):

@@ -7,22 +7,23 @@ import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
 from kgbrain_model.facts import Question, Triple
-from kgbrain_model.features.featuriser import Featuriser, Trained
+from kgbrain_model.features.featuriser import Featuriser
 from kgbrain_model.folder import Model
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.graph.vocabulary import Names, Vocabulary, both_ways
+from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
+from kgbrain_model.inference.alignment import Alignment
 from kgbrain_model.inference.checker import checker_inputs
 from kgbrain_model.inference.inheritance import (
     INSTANCE_RELATIONS,
     PRIOR,
     Inherited,
     class_links,
-    count_siblings,
     inherited_answers,
 )
+from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.ranking import WITHDRAWN_CAP, Ranking, order_by_odds, probability_of
 from kgbrain_model.inference.reasons import Reason, gathered_reasons
-from kgbrain_model.inference.runtime import Fuser, Scorer
+from kgbrain_model.inference.runtime import Fuser
 from kgbrain_model.threads import cores, in_threads
 
 CLASS_GUESSES = 10
@@ -32,72 +33,75 @@ Asked = tuple[int, int]  # a subject and a directed relation
 
 
 class Predictor:
-    """Calls on one predictor, and on its rankings, must not overlap."""
+    """Follows the graph as it changes. Calls on it, and on its rankings, must not overlap."""
 
     def __init__(
         self,
-        model: Model | None,
-        facts: Iterable[Triple],
+        model: LoadedModel | None,
+        vocabulary: Vocabulary,
+        graph: Graph,
         *,
         instance_relations: Collection[str] = INSTANCE_RELATIONS,
-        device: str = "auto",
         evidence_only: bool = False,
         excluded: Callable[[Question], Collection[str]] = lambda _: (),
     ) -> None:
-        """`excluded` gives a class's denied answers, which its instances must not inherit."""
-        self.model = model
-        self.vocabulary = model.vocabulary.copy() if model else Vocabulary(Names(), Names())
-        encoded = self.vocabulary.encode(facts)
-        self.graph = Graph(encoded, len(self.vocabulary.entities))
-        self.scorer: Scorer | None = None
+        """`excluded` gives a class's denied answers, which its instances must not inherit.
+
+        It reads only the vocabulary here, so another thread may be writing to the graph.
+        """
+        self.model, self.vocabulary, self.graph = model, vocabulary, graph
         self._instance_relations, self._excluded = instance_relations, excluded
-        self._modelled = 0  # directed relations
-        # Load the kernels now, so that no request waits for them.
-        self.add([])
-        self.remove([])
-        if model:
-            self.scorer, self._fuser = Scorer(model.path, device), Fuser(model.path)
-            self._memory = Graph(model.fact_ids.memorised, len(model.embeddings.codes))
-            trained = Trained(self.scorer, model.embeddings, self._memory)
-            self._featuriser = Featuriser(
-                self.graph, model.statistics, None if evidence_only else trained
-            )
-            self._modelled = len(model.embeddings.relations)
-            self._rank([(0, 0)])
-            self._featuriser.gather(0, 0)
-            self.graph.answer_counts(0)
-            count_siblings(self.graph.index, 0, 0, 0, *np.zeros((2, 1), np.int64))
+        self.alignment = Alignment(model, vocabulary) if model else None
+        if model and self.alignment:
+            trained = None if evidence_only else model.trained
+            statistics, ids = self.alignment.statistics, self.alignment.ids
+            self._featuriser, self._fuser = Featuriser(graph, statistics, trained, ids), model.fuser
+
+    @classmethod
+    def of_facts(
+        cls,
+        model: Model | None,
+        facts: Iterable[Triple],
+        *,
+        device: str = "auto",
+        instance_relations: Collection[str] = INSTANCE_RELATIONS,
+        evidence_only: bool = False,
+    ) -> "Predictor":
+        """On a graph of its own, which is numbered as the model is."""
+        vocabulary = model.vocabulary.copy() if model else Vocabulary()
+        graph = Graph(vocabulary.encode(facts), len(vocabulary.entities))
+        return cls(
+            LoadedModel.of(model, device) if model else None,
+            vocabulary,
+            graph,
+            instance_relations=instance_relations,
+            evidence_only=evidence_only,
+        )
 
     @property
     def provider(self) -> str | None:
-        return self.scorer.provider if self.scorer else None
-
-    def add(self, facts: Iterable[Triple]) -> None:
-        encoded = self.vocabulary.encode(facts)
-        self.graph.make_room(len(self.vocabulary.entities))
-        self.graph.add(encoded)
-        self._changed()
-
-    def remove(self, facts: Iterable[Triple]) -> None:
-        self.graph.remove(self.vocabulary.encode(filter(self.vocabulary.covers, facts)))
-        self._changed()
+        return self.model.trained.scorer.provider if self.model else None
 
     def ids(self, question: Question) -> Asked | None:
-        """The subject and directed relation. A subject that is new has no facts yet."""
-        relation = self.vocabulary.relations.get(question.relation)
+        """The subject and directed relation. A subject that is new has no facts."""
+        relations = self.vocabulary.relations
+        if alignment := self.alignment:
+            if alignment.follow():
+                self._featuriser.statistics = alignment.statistics
+                self._featuriser.ids = alignment.ids
+            relations = alignment.relations
+        relation = relations.get(question.relation)
         if relation is None:
             return None
-        subject = self.vocabulary.entities[question.subject]
-        if subject == self.graph.entities:
-            self.add([])
-        return subject, 2 * relation + question.inverse
+        subject = self.vocabulary.entities.get(question.subject)
+        return self.graph.entities if subject is None else subject, 2 * relation + question.inverse
 
     def rank(self, questions: Sequence[Question]) -> list[Ranking]:
         asked = [self.ids(question) for question in questions]
-        ranked = iter(self._rank_all([ids for ids in asked if ids and ids[1] < self._modelled]))
+        ranked = iter(self._rank_all([ids for ids in asked if ids and self._is_modelled(ids[1])]))
         rankings = []
         for ids in asked:
-            ranking = next(ranked) if ids and ids[1] < self._modelled else self._empty(ids)
+            ranking = next(ranked) if ids and self._is_modelled(ids[1]) else self._empty(ids)
             if ids and (inherited := self._inherited(*ids)):
                 answers = np.array([one.answer for one, _ in inherited])
                 chances = np.array([chance for _, chance in inherited]).clip(1e-12)
@@ -115,7 +119,7 @@ class Predictor:
                 facts = tuple(self.vocabulary.decode(one.edges))
                 reason = Reason(facts, chance, "class", one.held, one.cases)
                 reasons.get(one.answer, []).append(reason)
-        if ids and ids[1] < self._modelled:
+        if ids and self._is_modelled(ids[1]):
             work, rules = self._featuriser.gather(*ids), self._featuriser.statistics.rules
             for entity, found in reasons.items():
                 if entity is not None:
@@ -127,29 +131,39 @@ class Predictor:
 
     def plausibility(self, triple: Triple) -> float | None:
         """The chance that the statement is true, were true and false ones equally common."""
-        if not self.vocabulary.covers(triple):
+        forward, tail = self.ids(Question(*triple[:2])), self.vocabulary.entities.get(triple[2])
+        if forward is None or tail is None:
             return None
-        encoded = self.vocabulary.encode([triple])
-        head, relation, tail = encoded[0].tolist()
+        head, relation = forward
+        encoded = np.array([[head, relation, tail]])
         chances = [
             chance
             for subject, directed, answer in both_ways(encoded).tolist()
             for one, chance in self._inherited(subject, directed)
             if one.answer == answer
         ]
-        if self.model and relation < self._modelled and self.graph.degree[[head, tail]].all():
+        if (
+            self.model
+            and self._is_modelled(relation)
+            and self.graph.index.degree[[head, tail]].all()
+        ):
+            ids = self._featuriser.ids
             inputs = statement_inputs(self._featuriser, self._fuser, encoded)
-            log_odds = self.model.checker.log_odds(inputs, encoded[:, 1]).astype(np.float64)
+            log_odds = self.model.checker.log_odds(inputs, ids.relations[[relation]]).astype(
+                np.float64
+            )
             if tail == self._featuriser.banned(head, relation):
                 return 0.0
-            if head < self._memory.entities and tail in self._memory.answers(head, relation):
+            memory, head_row = self.model.trained.memory, int(ids.rows[head])
+            if head_row >= 0 and ids.rows[tail] in memory.answers(
+                head_row, ids.relations[relation]
+            ):
                 log_odds = np.minimum(log_odds, WITHDRAWN_CAP)
             chances.append(float(probability_of(log_odds)[0]))
         return max(chances, default=None)
 
-    def _changed(self) -> None:
-        if self._modelled:
-            self._featuriser.graph_changed()
+    def _is_modelled(self, relation: int) -> bool:
+        return self.model is not None and self._featuriser.ids.relations.item(relation) >= 0
 
     def _empty(self, ids: Asked | None) -> Ranking:
         subject, relation = ids or (-1, -1)
@@ -167,36 +181,39 @@ class Predictor:
     def _rank(self, asked: list[Asked]) -> list[Ranking]:
         subjects, relations = np.array(list(zip(*asked, strict=True)), np.int64)
         lists = self._featuriser.shortlists(subjects, relations)
-        log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, relations)
+        log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, lists.relations)
         sizes = order_by_odds(lists.candidates, log_odds, lists.withdrawn).tolist()
-        embedded = self._featuriser.embedded
-        return [
-            Ranking(
+        rankings, scored = [], self._featuriser.ids.entities
+        for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True)):
+            is_embedded = lists.subject_rows[at] >= 0
+            ranking = Ranking(
                 self.vocabulary.entities,
                 self.graph,
                 subject,
                 relation,
-                lists.candidates[at, :size],
-                log_odds[at, :size],
-                lists.base[at, : embedded if subject < embedded else None],
-                self._featuriser.banned(subject, relation),
+                shortlist=lists.candidates[at, :size],
+                log_odds=log_odds[at, :size],
+                base=lists.base[at, : len(scored) if is_embedded else self.graph.entities],
+                scored=scored if is_embedded else None,
+                banned=self._featuriser.banned(subject, relation),
             )
-            for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True))
-        ]
+            rankings.append(ranking)
+        return rankings
 
     def _inherited(self, subject: int, relation: int) -> list[tuple[Inherited, float]]:
         """Answers that come from a class, each with its probability."""
         relations = self.vocabulary.relations
-        links = [2 * relations[name] for name in self._instance_relations if name in relations]
+        links = [2 * id for id in map(relations.get, self._instance_relations) if id is not None]
         if not links:
             return []
         inherited = inherited_answers(self.graph, links, subject, relation)
         found = [(one, one.confidence) for one in inherited]
         classes = class_links(self.graph, links, subject)
-        only_classified = classes and len(classes) == self.graph.degree[subject]
-        if only_classified and relation < self._modelled and relation & ~1 not in links:
+        only_classified = classes and len(classes) == self.graph.index.degree[subject]
+        if only_classified and self._is_modelled(relation) and relation & ~1 not in links:
             rankings = self._rank([(kind, relation) for _, _, kind in classes])
-            name, inverse = relations.ordered[relation >> 1], bool(relation & 1)
+            assert self.alignment
+            name, inverse = self.alignment.relations.ordered[relation >> 1], bool(relation & 1)
             for link, ranking in zip(classes, rankings, strict=True):
                 of_class = Question(self.vocabulary.entities.ordered[link[2]], name, inverse)
                 found += [
@@ -213,6 +230,6 @@ def statement_inputs(featuriser: Featuriser, fuser: Fuser, facts: Ints) -> Float
     edges = both_ways(facts).reshape(2, -1, 3).swapaxes(0, 1).reshape(-1, 3)
     subjects, relations, answers = edges.T.copy()
     lists = featuriser.shortlists(subjects, relations, answers)
-    log_odds: Doubles = fuser.log_odds(lists.features, lists.candidates >= 0, relations)
+    log_odds: Doubles = fuser.log_odds(lists.features, lists.candidates >= 0, lists.relations)
     chosen = lists.candidates == answers[:, None]
     return checker_inputs(lists.features[chosen], log_odds[chosen])

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgbrain_model.arrays import Doubles, Flags, Floats, Ints, kernel
 from kgbrain_model.facts import CONFIDENT
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.graph.vocabulary import Names
+from kgbrain_model.graph.names import MISSING, Names
+from kgbrain_model.graph.strings import pack
 
 TAIL_GAP = 0.01
 # The most that a fact can be believed once the graph has lost it and the network has not.
@@ -60,8 +62,9 @@ class Ranking:
     relation: int
     shortlist: Ints  # best first
     log_odds: Doubles
-    # Orders the other entities, and those past its end come last. None when they are no answers.
+    # Orders the other entities, and those that it lacks come last. None when they are no answers.
     base: Floats | None = None
+    scored: NDArray[np.int32] | None = None  # the entity of each of those scores, if not its place
     banned: int = -1
 
     def raise_to(self, entities: Ints, log_odds: Doubles) -> None:
@@ -74,18 +77,18 @@ class Ranking:
 
     def scores(self) -> Doubles:
         """For every entity; -inf for those that are not inferred answers."""
-        scores = np.full(self.graph.entities, -np.inf)
+        scores = np.full(self.graph.entities + 1, -np.inf)  # the last takes what is nobody's
         if self.base is not None and len(self.shortlist):
             shift = self.log_odds[-1] - TAIL_GAP - float(self.base.max())
-            np.add(self.base, shift, out=scores[: len(self.base)], dtype=np.float64)
-            if len(self.base) < len(scores):
-                scores[len(self.base) :] = float(self.base.min()) - 1 + shift
-            scores[self.graph.degree == 0] = -np.inf
+            scores[:] = float(self.base.min()) - 1 + shift
+            places = slice(len(self.base)) if self.scored is None else self.scored
+            scores[places] = np.add(self.base, shift, dtype=np.float64)
+            scores[:-1][self.graph.degree == 0] = -np.inf
             scores[self.graph.answers(self.subject, self.relation)] = -np.inf
             if self.banned >= 0:
                 scores[self.banned] = -np.inf
         scores[self.shortlist] = self.log_odds
-        return scores
+        return scores[:-1]
 
     def top(
         self, k: int, *, excluded: Collection[str] = (), candidates: Collection[str] | None = None
@@ -97,21 +100,17 @@ class Ranking:
             entities, scores = self.shortlist[:most], self.log_odds[:most]
         else:
             entities, scores = self._best(most, candidates)
-        names = self.names.ordered
-        rows = zip(entities.tolist(), scores.tolist(), probability_of(scores).tolist(), strict=True)
-        return [
-            Guess(names[entity], score, probability)
-            for entity, score, probability in rows
-            if names[entity] not in excluded
-        ][:k]
+        names = self.names.ordered.take(entities)
+        guesses = map(Guess, names, scores.tolist(), probability_of(scores).tolist())
+        return [guess for guess in guesses if guess.entity not in excluded][:k]
 
     def _best(self, most: int, candidates: Collection[str] | None) -> tuple[Ints, Doubles]:
         scores = self.scores()
         if candidates is None:
             entities = np.arange(len(scores))
         else:
-            found = {self.names[name] for name in candidates if name in self.names}
-            entities = np.fromiter(found, np.int64, len(found))
+            entities = np.unique(self.names.find(pack(candidates)))
+            entities = entities[entities != MISSING]
             scores = scores[entities]
         if most < len(scores):
             kept = scores >= np.partition(scores, -most)[-most]

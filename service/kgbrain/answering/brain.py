@@ -4,11 +4,16 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from kgbrain.answering.names import NameIndex, local_name
 from kgbrain.knowledge import Change, Knowledge
 from kgbrain.settings import AnswerSettings
 from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model
+from kgbrain_model.graph.index import REMOVED, Graph
+from kgbrain_model.graph.vocabulary import Vocabulary
+from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.predictor import Predictor
 
 NAMES_AT_ONCE = 5000  # sorting holds the GIL, and another brain may be answering meanwhile
@@ -45,18 +50,25 @@ class Brain:
     entities: NameIndex
     relations: NameIndex
     instance_relations: Collection[str]
+    model: Model | None
 
     @classmethod
     def build(cls, snapshot: Snapshot, model: Model | None, settings: AnswerSettings) -> "Brain":
+        vocabulary = model.vocabulary.copy() if model else Vocabulary()
         predictor = Predictor(
-            model,
-            snapshot.believed,
+            LoadedModel.of(model, settings.device) if model else None,
+            vocabulary,
+            Graph(vocabulary.encode(snapshot.believed), len(vocabulary.entities)),
             instance_relations=settings.instance_relations,
-            device=settings.device,
             excluded=snapshot.knowledge.excluded,
         )
         brain = cls(
-            snapshot.knowledge, predictor, NameIndex(), NameIndex(), settings.instance_relations
+            snapshot.knowledge,
+            predictor,
+            NameIndex(),
+            NameIndex(),
+            settings.instance_relations,
+            model,
         )
         names = [*snapshot.names, *brain.model_entities, *brain.model_relations]
         for start in range(0, len(names), NAMES_AT_ONCE):
@@ -89,8 +101,11 @@ class Brain:
 
     def follow(self, change: Change) -> None:
         """Brings the predictor and the names up to a change in the knowledge."""
-        self.predictor.remove(change.left)
-        self.predictor.add(change.entered)
+        vocabulary, graph = self.predictor.vocabulary, self.predictor.graph
+        facts = vocabulary.encode(change.moved)
+        graph.make_room(len(vocabulary.entities))
+        values = np.array([0 if is_in else REMOVED for is_in in change.moved.values()], np.int32)
+        graph.update(facts, np.zeros(len(facts), np.bool_), values)
         self._reindex(change.names)
 
     def label(self, id: str) -> str:

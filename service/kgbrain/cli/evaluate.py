@@ -42,7 +42,7 @@ def evaluate(
     if seen := int(loaded.was_fitted_on(test).sum()):
         typer.echo(f"the model was fitted on {seen} test facts, which flatters it", err=True)
     links = AnswerSettings.load().instance_relations
-    predictor = Predictor(
+    predictor = Predictor.of_facts(
         loaded, given.facts, instance_relations=links, evidence_only=evidence_only
     )
     negatives = read_split(data, "test_negatives")

@@ -106,7 +106,7 @@ class ModelSwap:
         snapshot = Snapshot.of(knowledge)
         with self._building:
             try:
-                brain = Brain.build(snapshot, self.brain.predictor.model, self._settings)
+                brain = Brain.build(snapshot, self.brain.model, self._settings)
             except Exception:  # ONNX Runtime's errors have no other common class
                 # A restore removes the model's folder. The facts cannot wait for another model.
                 log.warning("model dropped", extra={"model": self.brain.model_id}, exc_info=True)

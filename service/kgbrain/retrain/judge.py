@@ -124,7 +124,7 @@ def _unlearnt(model: Model, facts: Sequence[Triple]) -> NDArray[np.bool_]:
 
 def _gives_numbers(model: Model, facts: Sequence[Triple]) -> bool:
     sample = facts[:: len(facts) // MIN_JUDGED + 1]
-    rankings = Predictor(model, sample).rank([Question(h, r) for h, r, _ in sample])
+    rankings = Predictor.of_facts(model, sample).rank([Question(h, r) for h, r, _ in sample])
     numbers = [(guess.score, guess.probability) for ranking in rankings for guess in ranking.top(3)]
     return bool(np.isfinite(numbers).all())
 
@@ -139,7 +139,7 @@ def _score(
     hidden = set(asked)
     graph = [fact for fact in facts if fact not in hidden]
     links = AnswerSettings.load().instance_relations
-    predictors = (Predictor(model, graph, instance_relations=links) for model in models)
+    predictors = (Predictor.of_facts(model, graph, instance_relations=links) for model in models)
     ranks = [filtered_ranks(one, asked, network_only=network_only) for one in predictors]
     return [(1 / rank).mean(axis=1) for rank in ranks]
 

@@ -7,6 +7,7 @@ from kgbrain_model.features.workspace import Workspace, begin
 from kgbrain_model.graph.index import Graph
 
 ENTITIES = 3000
+BY_ENTITY = np.empty(0, np.int32)
 
 
 @pytest.mark.parametrize("known", [0, 30, 400])
@@ -25,7 +26,10 @@ def test_without_evidence_the_list_is_the_best_that_may_be_inferred(known, exclu
     chosen = np.full(SHORTLIST, -1)
     begin(graph.index, 0, 0, work)
 
-    assert choose(graph.index, signatures, 0, 0, scores, BY_NETWORK, work, chosen) == SHORTLIST
+    assert (
+        choose(graph.index, signatures, 0, 0, scores, BY_ENTITY, BY_NETWORK, work, chosen)
+        == SHORTLIST
+    )
     expected = scores.copy()
     expected[taken] += np.log(1 / 9) if exclusive else 0
     expected[[0, *answers, *gone]] = -np.inf

@@ -22,7 +22,7 @@ def test_a_folder_of_format_1_still_opens_whole_and_answers():
     assert model.facts() == facts
     assert model.denied() == [("thing0", "made_of", "air")]
     assert model.labels["thing0"].aliases == ("first thing",)
-    predictor = Predictor(model, [*facts, ("new", "stored_in", "box3")])
+    predictor = Predictor.of_facts(model, [*facts, ("new", "stored_in", "box3")])
     assert predictor.rank([Question("new", "found_in")])[0].top(1)[0].entity == "room3"
 
 

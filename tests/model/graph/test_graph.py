@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kgbrain_model.graph.index import MASK_WORDS, Graph
+from kgbrain_model.graph.index import MASK_WORDS, REMOVED, Graph
 
 RELATIONS = (0, 2, 64 * MASK_WORDS)  # the last shares a bit of the mask with the first
 facts = st.lists(
@@ -19,7 +19,10 @@ def rows(some):
 def test_the_index_holds_what_a_set_would_after_any_writes(first, writes):
     graph, expected = Graph(rows(first), 8), set(first)
     for adding, some in writes:
-        (graph.add if adding else graph.remove)(rows(some))
+        values = np.full(len(some), 0 if adding else REMOVED, np.int32)
+        graph.update(rows(some), np.zeros(len(some), np.bool_), values)
+        if len(some) % 3 == 0:
+            graph.repack()
         expected = expected | set(some) if adding else expected - set(some)
     for entity in range(8):
         for relation in RELATIONS:

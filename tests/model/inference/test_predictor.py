@@ -6,8 +6,11 @@ import pytest
 from kgbrain_model.facts import CONFIDENT, Question
 from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.folder import load_model
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_model.inference.reasons import describe
+from tests.graphs import add, remove
 
 
 @pytest.fixture(scope="module")
@@ -17,7 +20,7 @@ def model(household_model):
 
 @pytest.fixture
 def predictor(model):
-    return Predictor(model, model.facts())
+    return Predictor.of_facts(model, model.facts())
 
 
 def top(predictor, *question, k=10, **options):
@@ -51,7 +54,7 @@ def test_lists_fall_and_neither_k_nor_candidates_changes_a_score(model, predicto
 
 
 def test_a_batch_shared_among_threads_ranks_as_single_questions_do(model, predictor):
-    predictor.add([("mug7", "made_of", "ceramic")])
+    add(predictor, [("mug7", "made_of", "ceramic")])
     questions = [Question("mug7", "found_in"), *some_questions(model, 20)]
     for question, ranking in zip(questions, predictor.rank(questions), strict=True):
         alone = predictor.rank([question])[0]
@@ -76,17 +79,17 @@ def test_a_batch_answers_as_single_questions_do(model, predictor):
 
 def test_writes_give_the_answers_that_a_fresh_start_gives(model, predictor):
     facts = model.facts()
-    fresh = Predictor(model, facts[100:])
-    predictor.remove(facts[:300])
+    fresh = Predictor.of_facts(model, facts[100:])
+    remove(predictor, facts[:300])
     for fact in reversed(facts[100:300]):
-        predictor.add([fact])
+        add(predictor, [fact])
     for question in some_questions(model, 15):
         assert top(predictor, *question) == top(fresh, *question)
 
 
 def test_every_cited_fact_is_in_the_graph(model, predictor):
     facts = set(model.facts()[::2])
-    predictor.remove(model.facts()[1::2])
+    remove(predictor, model.facts()[1::2])
     cited = [
         fact
         for question in some_questions(model)
@@ -102,10 +105,10 @@ def test_every_cited_fact_is_in_the_graph(model, predictor):
 
 def test_a_new_entity_gets_answers_and_is_offered_as_one(predictor):
     told = [("mug7", "made_of", "ceramic"), ("mug7", "used_to", "pour")]
-    predictor.add(told)
+    add(predictor, told)
     assert top(predictor, "mug7", "found_in")[0].entity == "kitchen"
     assert "mug7" in [guess.entity for guess in top(predictor, "kitchen", "found_in", True, k=20)]
-    predictor.remove(told)
+    remove(predictor, told)
     assert "mug7" not in [
         guess.entity for guess in top(predictor, "kitchen", "found_in", True, k=1000)
     ]
@@ -114,7 +117,7 @@ def test_a_new_entity_gets_answers_and_is_offered_as_one(predictor):
 
 def test_an_instance_inherits_stated_and_inferred_answers(predictor):
     link = ("my_mug", "instance_of", "mug")
-    predictor.add([link])
+    add(predictor, [link])
     assert top(predictor, "my_mug", "stored_in")[0].entity == "cupboard"
     assert top(predictor, "my_mug", "found_in")[0].entity == "kitchen"
     (reasons,) = predictor.explain(Question("my_mug", "stored_in"), ["cupboard"])
@@ -123,11 +126,11 @@ def test_an_instance_inherits_stated_and_inferred_answers(predictor):
 
 def test_inheritance_needs_no_model_and_follows_the_setting():
     facts = [("mug", "made_of", "ceramic"), ("mine", "is_a", "mug")]
-    assert top(Predictor(None, facts), "mine", "made_of") == []
-    predictor = Predictor(None, facts, instance_relations=["is_a"])
+    assert top(Predictor.of_facts(None, facts), "mine", "made_of") == []
+    predictor = Predictor.of_facts(None, facts, instance_relations=["is_a"])
     assert [guess.entity for guess in top(predictor, "mine", "made_of")] == ["ceramic"]
     assert [guess.entity for guess in top(predictor, "ceramic", "made_of", True)] == ["mine"]
-    predictor.add([("mine", "made_of", "steel")])
+    add(predictor, [("mine", "made_of", "steel")])
     assert top(predictor, "mine", "made_of") == top(predictor, "ceramic", "made_of", True) == []
 
 
@@ -138,19 +141,19 @@ def test_the_share_of_siblings_does_not_depend_on_who_came_first(siblings):
         room = "kitchen" if at < siblings / 2 else "garage"
         facts += [(f"mug{at}", "instance_of", "mug"), (f"mug{at}", "found_in", room)]
     for told in (facts, facts[::-1]):
-        (guess,) = top(Predictor(None, told), "mine", "found_in")
+        (guess,) = top(Predictor.of_facts(None, told), "mine", "found_in")
         assert guess.probability == pytest.approx(0.5, abs=0.025)
 
 
 def test_a_memorised_fact_does_not_come_back_as_a_confident_guess(model):
-    predictor = Predictor(model, model.facts(), instance_relations=())
+    predictor = Predictor.of_facts(model, model.facts(), instance_relations=())
     for head, relation, tail in model.vocabulary.decode(model.fact_ids.memorised[::25].tolist()):
-        predictor.remove([(head, relation, tail)])
+        remove(predictor, [(head, relation, tail)])
         guesses = top(predictor, head, relation, candidates=[tail])
         guesses += top(predictor, tail, relation, True, candidates=[head])
         assert all(guess.probability < CONFIDENT for guess in guesses)
         assert (predictor.plausibility((head, relation, tail)) or 0) < CONFIDENT
-        predictor.add([(head, relation, tail)])
+        add(predictor, [(head, relation, tail)])
 
 
 @pytest.mark.parametrize(
@@ -170,3 +173,20 @@ def test_check_tells_a_likely_statement_from_an_unlikely_one(predictor):
     assert predictor.plausibility(("mug", "found_in", "kitchen")) > 0.5
     assert predictor.plausibility(("mug", "found_in", "garage")) < 0.5
     assert predictor.plausibility(("mug", "never_seen", "kitchen")) is None
+
+
+def test_answers_do_not_depend_on_how_the_graph_is_numbered(model, predictor):
+    vocabulary = Vocabulary()
+    other = Predictor(predictor.model, vocabulary, Graph())
+    facts = [("unheard", "never_seen", "of"), *reversed(model.facts())]
+    add(other, facts[:300])
+    assert top(other, *facts[1][:2])
+    add(other, facts[300:])
+    remove(other, facts[:1])
+    alike = []
+    for question in some_questions(model):
+        (own,), (theirs,) = (top(one, *question, k=1) for one in (predictor, other))
+        alike.append(
+            own.entity == theirs.entity and abs(own.probability - theirs.probability) < 0.05
+        )
+    assert np.mean(alike) > 0.8  # at a hub, the order of ids decides which edges are sampled

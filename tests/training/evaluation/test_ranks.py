@@ -20,7 +20,7 @@ def test_other_true_answers_are_filtered_and_unseen_entities_tie_last():
 
 def test_a_predictor_with_nothing_to_say_ranks_at_chance():
     chain = [(f"e{n}", "next", f"e{n + 1}") for n in range(20)]
-    assert filtered_ranks(Predictor(None, chain[:-1]), chain[-1:]).tolist() == [[11, 11]]
+    assert filtered_ranks(Predictor.of_facts(None, chain[:-1]), chain[-1:]).tolist() == [[11, 11]]
 
 
 def test_calibration_error_is_the_mean_gap_over_bins():
@@ -33,7 +33,7 @@ def test_ranks_are_the_places_in_the_served_lists(household_model):
     model = load_model(household_model)
     facts = model.facts()
     test, graph = facts[::40], [fact for at, fact in enumerate(facts) if at % 40]
-    predictor = Predictor(model, graph)
+    predictor = Predictor.of_facts(model, graph)
     compared = 0
     for (head, relation, tail), ranks in zip(test, filtered_ranks(predictor, test), strict=True):
         asked = (Question(head, relation), tail), (Question(tail, relation, True), head)
@@ -52,6 +52,6 @@ def test_ranks_are_the_places_in_the_served_lists(household_model):
 def test_facts_about_unseen_names_count(household_model, network_only):
     model = load_model(household_model)
     test = [("mug", "found_in", "kitchen"), ("stranger", "unheard_of", "other stranger")]
-    report = evaluate(Predictor(model, model.facts()), test, network_only=network_only)
+    report = evaluate(Predictor.of_facts(model, model.facts()), test, network_only=network_only)
     assert report["by_relation"]["unheard_of"]["mr"] > model.manifest.entities / 2
     assert report["by_direction"]["tail"]["hits@3"] == 0.5

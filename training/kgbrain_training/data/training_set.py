@@ -42,7 +42,7 @@ def prepare(data: TrainingData, parent: Model | None) -> TrainingSet:
     facts = list(dict.fromkeys(data.facts))
     if len(facts) < MIN_FACTS:
         raise TrainingError(f"training needs at least {MIN_FACTS} facts, and got {len(facts)}")
-    remembered = parent.vocabulary.decode(parent.fact_ids.memorised.tolist()) if parent else []
+    remembered = parent.vocabulary.decode(parent.fact_ids.memorised) if parent else []
     hashes = hashes_of(facts)
     if data.valid:
         train, valid = facts, list(set(data.valid).difference(facts, remembered))
@@ -60,7 +60,7 @@ def prepare(data: TrainingData, parent: Model | None) -> TrainingSet:
     size = GraphSize(len(vocabulary.entities), 2 * len(vocabulary.relations), len(train))
 
     def embedded(some: list[Triple]) -> Ints:
-        return _in_order(vocabulary.encode(filter(vocabulary.covers, some)))
+        return _in_order(vocabulary.encode_covered(some))
 
     trained, negatives = _in_order(vocabulary.encode(train)), embedded(denied)
     held_out_negatives = embedded(false + data.valid_negatives)

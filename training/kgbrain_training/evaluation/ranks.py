@@ -40,7 +40,7 @@ def rank_facts(
     """Both directions, against every entity of the graph, of `facts` and of `also_true`."""
     vocabulary = predictor.vocabulary
     asked, other = vocabulary.encode(facts), vocabulary.encode(also_true)
-    predictor.add([])  # makes room for the new names
+    predictor.graph.make_room(len(vocabulary.entities))
     graph, entities = predictor.graph, len(vocabulary.entities)
     hidden = Graph(np.concatenate([asked, other]), entities)
     outsiders = np.flatnonzero(graph.degree + hidden.degree == 0)  # known to the model alone
@@ -80,14 +80,9 @@ def _fused_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iter
 def _network_scores(predictor: Predictor, subjects: Ints, relations: Ints) -> Iterator[Scores]:
     """A question that the network has no embedding for scores nobody, so that all tie."""
     assert predictor.model is not None
-    assert predictor.scorer is not None
-    tables = predictor.model.embeddings
+    scorer, tables, _ = predictor.model.trained
     embedded = (subjects < len(tables.codes)) & (relations < len(tables.relations))
-    rows = iter(
-        predictor.scorer.score_all(subjects[embedded], relations[embedded])
-        if embedded.any()
-        else ()
-    )
+    rows = iter(scorer.score_all(subjects[embedded], relations[embedded]) if embedded.any() else ())
     return (next(rows) if scored else np.empty(0, np.float32) for scored in embedded)
 
 

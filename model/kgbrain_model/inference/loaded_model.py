@@ -1,0 +1,44 @@
+"""A model as a process holds it, for any graph to be asked about."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgbrain_model.features.featuriser import Trained
+from kgbrain_model.features.statistics import Statistics
+from kgbrain_model.folder import Model
+from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Vocabulary
+from kgbrain_model.inference.checker import Checker
+from kgbrain_model.inference.runtime import Fuser, Scorer
+from kgbrain_model.warm_up import compile_kernels
+
+
+@dataclass(frozen=True)
+class LoadedModel:
+    """It never changes, so threads and graphs may share it. Its ids are its vocabulary's."""
+
+    manifest: Manifest
+    vocabulary: Vocabulary  # the names that have embeddings come first
+    statistics: Statistics
+    trained: Trained
+    fuser: Fuser
+    checker: Checker
+
+    @classmethod
+    def of(cls, model: Model, device: str = "auto") -> "LoadedModel":
+        scorer = Scorer(model.path, device)
+        memory = Graph(model.fact_ids.memorised, len(model.embeddings.codes))
+        # The first question must wait for neither.
+        compile_kernels()
+        scorer.retrieve(np.zeros(1, np.int64), np.zeros(1, np.int64))
+        trained = Trained(scorer, model.embeddings, memory)
+        return cls(
+            model.manifest,
+            model.vocabulary,
+            model.statistics,
+            trained,
+            Fuser(model.path),
+            model.checker,
+        )
