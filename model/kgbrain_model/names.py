@@ -10,10 +10,26 @@ MAX_DESCRIPTION_LENGTH = 10_000
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# All white space, and two invisible characters that Unicode does not count as such.
+_PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b"
+# Spaces, underscores and hyphens, except where they tell numbers apart: "1 2", "1-2", "-5".
+_SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|(?<=\d)[\s_]++(?!\d)|(?<=[^\W\d])-|(?<=\d)-(?=\D)")
+
+
+def fold(name: str) -> str:
+    """The spelling that `Coffee Mug`, `coffee_mug` and `CoffeeMug` share."""
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def trim(text: str) -> str:
+    return text.strip(_PADDING)
 
 
 def clean_id(text: str) -> str:
     """The id of an entity or relation: `text` in Unicode NFC, and otherwise exact."""
+    is_plain = text.isascii() and text.isprintable() and len(text) <= MAX_NAME_LENGTH
+    if is_plain and len(text.strip()) > 1:
+        return text  # as most are, and a file may have millions
     name = clean_text(text)
     if not name.strip():
         raise InputError("a name is empty")

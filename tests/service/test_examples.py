@@ -43,7 +43,7 @@ def test_the_files_page_runs(tmp_path):
     for language, filename, text in blocks("docs/files.md"):
         if language == "sh":
             script += text
-        else:
+        elif filename:
             (tmp_path / filename).write_text(text)
     script += "kgbrain export --data-dir copy --out copy.jsonl"
     assert "fb15k-237" in run("sh", "-ec", script, cwd=tmp_path, PYTHON=sys.executable)
@@ -54,5 +54,6 @@ def test_the_files_page_runs(tmp_path):
     assert facts["mug", "made_of", "ceramic"].confidence == 0.9
     assert facts["mug", "found_in", "garage"].denied
     assert facts["mug", "found_in", "office"].expires_at
+    assert ("kettle", "stands_on", "hob") in facts
     assert copied.labels["kettle"].aliases == ("water boiler",)
     assert copied.labels["http://example.org/jug"].text == "milk jug"

@@ -1,19 +1,48 @@
 """What every reader produces."""
 
-from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label, Statement
-from kgbrain_model.names import clean_id
+from kgbrain_model.facts import Label
+
+if TYPE_CHECKING:
+    from kgbrain_model.statements import Statements
+
+
+class Numbered(NamedTuple):
+    """The makings of `Statements`, which a reading process can make without loading numba."""
+
+    entities: list[str]
+    relations: list[str]
+    sources: list[str]
+    facts: NDArray[np.int64]
+    details: list[NDArray[Any]] | None  # None where all facts are plain
 
 
 @dataclass
 class FileContents:
-    statements: list[Statement] = field(default_factory=list)  # in the file's order
+    numbered: Numbered
     labels: dict[str, Label] = field(default_factory=dict)
     left_out: dict[str, int] = field(default_factory=dict)  # by kind, such as "numeric literals"
+    repeats: int = 0  # rows that were dropped because a later one states the same fact
+    near_twins: list[list[str]] = field(default_factory=list)  # such as pan and Pan
+
+    @cached_property
+    def statements(self) -> "Statements":
+        """In the file's order, or from the oldest to the newest if it dates them."""
+        from kgbrain_model.graph.names import Names
+        from kgbrain_model.graph.vocabulary import Vocabulary
+        from kgbrain_model.statements import Details, Statements
+
+        entities, relations, sources, facts, columns = self.numbered
+        details = Details._make(columns) if columns else Details.plain(len(facts))
+        vocabulary = Vocabulary(Names(entities), Names(relations))
+        return Statements(vocabulary, facts, details, Names(sources))
 
 
 class LineError(InputError):
@@ -24,34 +53,3 @@ class LineError(InputError):
 
     def __str__(self) -> str:
         return "line {}: {}".format(*self.args)
-
-
-class Ids(dict[str, str]):
-    """Text to id. Each name is checked once, and all its uses share one string."""
-
-    def __missing__(self, text: str) -> str:
-        name = self[text] = clean_id(text)
-        return name
-
-
-class Collector:
-    """Gathers the contents of one file."""
-
-    def __init__(self) -> None:
-        self.ids = Ids()
-        self.statements: list[Statement] = []
-        self.left_out: Counter[str] = Counter()
-        self._names: dict[str, list[str]] = {}
-        self._named: set[tuple[str, str]] = set()
-
-    def add_names(self, id: str, names: Iterable[str]) -> None:
-        """The first name that an id is given becomes its label, and the others its aliases."""
-        fresh = [name for name in names if (id, name) not in self._named]
-        self._names.setdefault(id, []).extend(fresh)
-        self._named.update((id, name) for name in fresh)
-
-    def contents(self) -> FileContents:
-        labels = {}
-        for id, (text, *aliases) in self._names.items():
-            labels[id] = Label(text, tuple(aliases))
-        return FileContents(self.statements, labels, dict(self.left_out))

@@ -4,7 +4,7 @@ import re
 
 # Every record carries the version, so a sorted, filtered or joined export stays an export.
 VERSION_FIELD = "kgbrain_format"
-VERSION = 1
+VERSION = 2  # 1 had no descriptions
 
 # A spreadsheet that expects another separator starts a cell after any of these.
 _SEPARATOR = r"(?<=[,;\t\r\n])"

@@ -1,88 +1,114 @@
 """Named fields, from a table's row or a JSON object, to a statement or a label."""
 
-import json
 import math
+import re
 import time
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Statement
-from kgbrain_model.formats.contents import Collector
+from kgbrain_model.formats.collector import Collector, RowDetails
+from kgbrain_model.formats.columns import DETAIL_FIELDS, NODE_FIELDS, TRIPLE_FIELDS, Fields
 from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD
-from kgbrain_model.names import clean_text, excerpt
+from kgbrain_model.formats.json_stream import DECODER
+from kgbrain_model.names import clean_text, excerpt, trim
 
-Record = Mapping[str, object]
+Record = Mapping[str, object]  # holds only the fields that have a value
+Value = TypeVar("Value")
 
-TRIPLE_FIELDS = ("head", "relation", "tail")
-LABEL_FIELDS = ("id", "label")
-FALSE_MARKS = {"0", "0.0", "-1", "-1.0", "false"}  # as data for triple classification has them
-_FIELDS = {
-    *TRIPLE_FIELDS,
-    *LABEL_FIELDS,
-    *("confidence", "denied", "inferred", "source", "expires_at", "ttl_seconds", "updated_at"),
-    *("aliases", VERSION_FIELD),
-}
-_SYNONYMS = {
-    "subject": "head",
-    "predicate": "relation",
-    "relationship": "relation",
-    "object": "tail",
-}
+_CLASS_RELATION = "instance_of"
+_FALSE_MARKS = {"0", "0.0", "-1", "-1.0", "false"}  # as data for triple classification has them
 _FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 _LAST_SECOND = 253_402_300_799  # of the year 9999
 
 
-def field_names(titles: Sequence[str]) -> list[str | None]:
-    """The field that each column title or JSON key stands for, or None for an extra one."""
-    words = ["_".join(title.lower().split()) for title in titles]
-    words = [_SYNONYMS.get(word, word) for word in words]
-    present = set(words)
-    if "target" in present and not present & {"head", "tail"}:  # an edge list
-        words = [{"source": "head", "target": "tail"}.get(word, word) for word in words]
-    if "name" in present and not present & {"relation", "label"}:
-        words = ["label" if word == "name" else word for word in words]
-    return [word if word in _FIELDS else None for word in words]
-
-
-def check_distinct(fields: Sequence[str | None]) -> None:
-    seen = set()
-    for name in filter(None, fields):
-        if name in seen:
-            raise InputError(f"the {name} is given twice")
-        seen.add(name)
-
-
 def add_record(collector: Collector, record: Record) -> None:
-    """`record` holds only the fields that have a value."""
-    if VERSION_FIELD in record and _number(_text(record, VERSION_FIELD)) != VERSION:
-        raise _refuse(record, VERSION_FIELD, f"{VERSION}; a later format needs a newer kgbrain")
+    number = collector.ids.exact if VERSION_FIELD in record else collector.ids.__getitem__
+    _check_version(collector, record)
     if _flag(record, "inferred"):
         collector.left_out["inferred facts"] += 1
-    elif record.keys().isdisjoint(TRIPLE_FIELDS) and not record.keys().isdisjoint(LABEL_FIELDS):
-        emptied = VERSION_FIELD in record and "label" not in record
-        names = ["" if emptied else _text(record, "label"), *_aliases(record)]
-        collector.add_names(collector.ids[_text(record, "id")], map(clean_text, names))
+    elif record.keys().isdisjoint(TRIPLE_FIELDS) and not record.keys().isdisjoint(NODE_FIELDS):
+        _add_node(collector, number(_text(record, "id")), record)
     else:
-        collector.statements.append(_statement(collector, record))
+        head, relation, tail = [number(_text(record, field)) for field in TRIPLE_FIELDS]
+        collector.add(head, relation, tail, collector.add_details(_details(record)))
 
 
-def _statement(collector: Collector, record: Record) -> Statement:
-    ids = collector.ids
-    if "label" in record and str(record["label"]).lower() in FALSE_MARKS:
+class SharedDetails:
+    """Reads the fields that qualify a fact once for all the rows that have the same values."""
+
+    def __init__(
+        self, collector: Collector, fields: Fields, clean: Callable[[Any], object]
+    ) -> None:
+        qualifiers = (*DETAIL_FIELDS, "inferred", "label", VERSION_FIELD)
+        self.fields = [field for field in qualifiers if field in fields]
+        self.number = lru_cache(1 << 14, typed=True)(self._add)
+        self._collector = collector
+        self._clean = clean
+
+    def _add(self, *values: object) -> int:
+        record = record_of(self.fields, map(self._clean, values))
+        if _flag(record, "inferred"):
+            raise InputError("the row is no fact")
+        _check_version(self._collector, record)
+        return self._collector.add_details(_details(record))
+
+
+def record_of(fields: Fields, values: Iterable[Value]) -> dict[str, Value]:
+    pairs = zip(fields, values, strict=False)
+    return {field: value for field, value in pairs if field and value not in (None, "")}
+
+
+def _details(record: Record) -> RowDetails:
+    if "label" in record and str(record["label"]).lower() in _FALSE_MARKS:
         raise InputError("the label seems to mark a false fact; use denied, or rename the column")
-    # Another program's `updated_at` column is about its own rows, so only an export's counts.
-    dated = VERSION_FIELD in record and "updated_at" in record
-    return Statement(
-        ids[_text(record, "head")],
-        ids[_text(record, "relation")],
-        ids[_text(record, "tail")],
+    return RowDetails(
         _confidence(record) if "confidence" in record else 1.0,
         _flag(record, "denied"),
         _expiry(record),
         clean_text(_text(record, "source")) if "source" in record else None,
-        _time(record, "updated_at") if dated else None,
+        _time(record, "updated_at", zone=UTC) if "updated_at" in record else None,
     )
+
+
+def _check_version(collector: Collector, record: Record) -> None:
+    if VERSION_FIELD in record:
+        if not 1 <= _number(_text(record, VERSION_FIELD)) <= VERSION:
+            raise _refuse(record, VERSION_FIELD, f"1 to {VERSION}; this needs a newer kgbrain")
+        collector.order_by_date = False
+
+
+def _add_node(collector: Collector, node: int, record: Record) -> None:
+    id, exported = collector.ids.names[node], VERSION_FIELD in record
+    description, classes = _description(record), _classes(record)
+    names = [_text(record, "label")] if "label" in record else []
+    if exported:
+        names = [*(names or [""]), *_texts(record, "aliases")]
+    elif names or not (description or classes):
+        names = [trim(name) for name in (_text(record, "label"), *_texts(record, "aliases"))]
+    collector.labels.add_names(id, names)
+    if description:
+        collector.labels.describe(id, description if exported else trim(description))
+    for name in classes:
+        collector.add(node, collector.ids[_CLASS_RELATION], collector.ids[name])
+
+
+def _description(record: Record) -> str:
+    if "description" in record:
+        return _text(record, "description")
+    return "; ".join(_texts(record, "observations"))
+
+
+def _classes(record: Record) -> list[str]:
+    """An MCP entity has one. Neo4j joins them with semicolons, and its APOC with colons."""
+    if "entity_type" in record:
+        return [_text(record, "entity_type")]
+    if isinstance(record.get("classes"), str):
+        return [name for name in re.split("[;:]", _text(record, "classes")) if trim(name)]
+    return _texts(record, "classes")
 
 
 def _text(record: Record, name: str) -> str:
@@ -135,7 +161,8 @@ def _expiry(record: Record) -> float | None:
     return now + lifetime
 
 
-def _time(record: Record, name: str) -> float:
+def _time(record: Record, name: str, zone: tzinfo | None = None) -> float:
+    """A time without a zone is in `zone`, if that is given."""
     seconds = _number(_text(record, name))
     if 0 <= seconds <= _LAST_SECOND:
         return seconds
@@ -143,32 +170,20 @@ def _time(record: Record, name: str) -> float:
     try:
         moment = datetime.fromisoformat(_text(record, name))
     except ValueError:
-        raise _refuse(record, name, expected) from None
-    if moment.tzinfo is None:
+        raise _refuse(record, name, f"{expected}; --columns can skip a column") from None
+    if not (moment.tzinfo or zone):
         raise _refuse(record, name, expected)
-    return moment.timestamp()
+    return moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
 
 
-def _aliases(record: Record) -> list[str]:
-    value = record.get("aliases", [])
+def _texts(record: Record, name: str) -> list[str]:
+    """A JSON list, also in a cell, or texts with | between them."""
+    value = record.get(name, [])
     if isinstance(value, str):
         if not value.startswith("["):
-            return [alias.strip() for alias in value.split("|") if alias.strip()]
-        value = parse_json(value)
-    if not isinstance(value, list) or not all(isinstance(alias, str) for alias in value):
-        raise InputError("aliases must be a list of names")
+            return [text.strip() for text in value.split("|") if text.strip()]
+        with suppress(ValueError, RecursionError):
+            value = DECODER.decode(value)
+    if not isinstance(value, list) or not all(isinstance(text, str) for text in value):
+        raise InputError(f"{name} must be a list of texts")
     return value
-
-
-_JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
-
-
-def parse_json(text: str) -> object:
-    """Numbers stay as they were written, since 10280 and 1.10 may be names."""
-    try:
-        return _JSON.decode(text)
-    except json.JSONDecodeError as error:
-        line = f"line {error.lineno}, " if error.lineno > 1 else ""
-        raise InputError(f"not valid JSON at {line}column {error.colno}: {error.msg}") from None
-    except RecursionError:
-        raise InputError("the JSON is nested too deeply") from None

@@ -1,22 +1,86 @@
 """Exports that the readers read back without loss."""
 
 import codecs
-import csv
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import islice
 from pathlib import PurePath
-from typing import BinaryIO, Literal, get_args
+from typing import Any, BinaryIO, Literal, Protocol, get_args
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
 from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD, guard_cell
+from kgbrain_model.graph.names import Names
+from kgbrain_model.statements import Details, Statements
 
 Format = Literal["jsonl", "csv", "tsv"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
-_COLUMNS = (*Statement._fields, "inferred", "id", "label", "aliases", VERSION_FIELD)
+Record = dict[str, object]  # holds only the fields that have a value
+
+_TRIPLE = Statement._fields[:3]
+# Columns join at the end, since programs may read the earlier ones by their places.
+_COLUMNS = (*Statement._fields, "inferred", "id", "label", "aliases", VERSION_FIELD, "description")
+_ROWS_AT_ONCE = 20_000
+
+
+class _Syntax(Protocol):
+    """A fact's row is its three names, each as `name` gives it, and then the rest."""
+
+    header: bytes
+    before: tuple[str, str, str]  # what stands before each of the three names
+
+    def name(self, name: str) -> str: ...
+    def rest(self, record: Record) -> str: ...
+    def row(self, record: Record) -> str: ...
+
+
+class _JsonLines:
+    header = b""
+    before = '{"head":', ',"relation":', ',"tail":'
+
+    def name(self, name: str) -> str:
+        return orjson.dumps(name).decode()
+
+    def rest(self, record: Record) -> str:
+        return "," + self.row(record)[1:]
+
+    def row(self, record: Record) -> str:
+        return orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE).decode()
+
+
+class _Table:
+    def __init__(self, delimiter: str, opening: bytes = b"") -> None:
+        self.header = opening + f"{delimiter.join(_COLUMNS)}\r\n".encode()
+        self.before = "", delimiter, delimiter
+        self._delimiter = delimiter
+        self._needs_quotes = re.compile(rf'["\r\n{delimiter}]').search
+
+    def name(self, name: str) -> str:
+        cell = guard_cell(name)
+        return '"{}"'.format(cell.replace('"', '""')) if self._needs_quotes(cell) else cell
+
+    def rest(self, record: Record) -> str:
+        return self.row(record)[len(_TRIPLE) - 1 :]  # its first cells are empty
+
+    def row(self, record: Record) -> str:
+        cells = [self._cell(record[column]) if column in record else "" for column in _COLUMNS]
+        return self._delimiter.join(cells) + "\r\n"
+
+    def _cell(self, value: object) -> str:
+        return self.name(value if isinstance(value, str) else orjson.dumps(value).decode())
+
+
+_SYNTAXES: dict[Format, _Syntax] = {
+    "jsonl": _JsonLines(),
+    # Without the byte-order mark, Excel takes a CSV file for the local code page.
+    "csv": _Table(",", codecs.BOM_UTF8),
+    "tsv": _Table("\t"),
+}
 
 
 def format_of(filename: str) -> Format:
@@ -35,37 +99,60 @@ def write_facts(
     inferred: Iterable[Statement] = (),
 ) -> None:
     """Each of `inferred` has its probability as its confidence, and is never read as a fact."""
-    records = _records(statements, labels, inferred)
-    if format == "jsonl":
-        stream.writelines(orjson.dumps(r, option=orjson.OPT_APPEND_NEWLINE) for r in records)
-        return
-    # Without the byte-order mark, Excel takes a CSV file for the local code page.
-    encoding, dialect = ("utf-8-sig", "excel") if format == "csv" else ("utf-8", "excel-tab")
-    table = csv.writer(codecs.getwriter(encoding)(stream), dialect)
-    table.writerow(_COLUMNS)
-    table.writerows(map(_cell, map(record.get, _COLUMNS)) for record in records)
+    syntax = _SYNTAXES[format]
+    stream.write(syntax.header)
+    for rows in _fact_rows(Statements.of(statements), syntax):
+        stream.write(rows.encode())
+    others = map(syntax.row, _other_records(labels, inferred))
+    while rows := "".join(islice(others, _ROWS_AT_ONCE)):
+        stream.write(rows.encode())
 
 
-def _records(
-    statements: Iterable[Statement], labels: Mapping[str, Label], inferred: Iterable[Statement]
-) -> Iterator[dict[str, object]]:
-    version = {VERSION_FIELD: VERSION}
-    for statement in statements:
-        yield _stated_fields(statement) | version
+def _fact_rows(statements: Statements, syntax: _Syntax) -> Iterator[str]:
+    """Many rows at a time. Each name is escaped once, and so are the details that rows share."""
+    entities = _escaped(statements.vocabulary.entities, syntax.name)
+    before_head, before_relation, before_tail = syntax.before
+    relations = _escaped(
+        statements.vocabulary.relations,
+        lambda name: before_relation + syntax.name(name) + before_tail,
+    )
+    for start in range(0, len(statements), _ROWS_AT_ONCE):
+        some = statements[start : start + _ROWS_AT_ONCE]
+        starts_run = _starts_run(some.details)
+        runs = zip(*some.details.take(starts_run).as_lists(some.sources), strict=True)
+        rests = [syntax.rest(_record(Statement._fields[3:], details)) for details in runs]
+        pieces = np.empty((len(some), 5), object)
+        pieces[:, 0] = before_head
+        pieces[:, 1] = entities[some.facts[:, 0]]
+        pieces[:, 2] = relations[some.facts[:, 1] >> 1]
+        pieces[:, 3] = entities[some.facts[:, 2]]
+        pieces[:, 4] = np.array(rests, object)[np.cumsum(starts_run) - 1]
+        yield "".join(pieces.ravel().tolist())
+
+
+def _escaped(names: Names, escape: Callable[[str], str]) -> NDArray[np.object_]:
+    return np.fromiter(map(escape, names), object, len(names))
+
+
+def _starts_run(details: Details) -> NDArray[np.bool_]:
+    """Whether each row's details differ from those of the row before."""
+    starts: NDArray[np.bool_] = np.arange(len(details.denied)) == 0
+    columns: tuple[NDArray[Any], ...] = details
+    for column in columns:
+        bits = column.view(f"u{column.itemsize}")  # so that NaN equals NaN
+        starts[1:] |= bits[1:] != bits[:-1]
+    return starts
+
+
+def _other_records(labels: Mapping[str, Label], inferred: Iterable[Statement]) -> Iterator[Record]:
     for statement in inferred:
-        yield _stated_fields(statement) | {"inferred": True} | version
-    for id, label in labels.items():
-        aliases = {"aliases": label.aliases} if label.aliases else {}
-        yield {"id": id, "label": label.text, **aliases, **version}
+        yield _record((*Statement._fields, "inferred"), (*statement, True))
+    for id, (text, aliases, description) in labels.items():
+        fields = "id", "label", "aliases", "description"
+        yield _record(fields, (id, text, aliases or None, description))
 
 
-def _stated_fields(statement: Statement) -> dict[str, object]:
-    pairs = zip(Statement._fields, statement, strict=True)
-    return {name: value for name, value in pairs if value is not None and value is not False}
-
-
-@lru_cache(maxsize=1 << 16, typed=True)  # names and times repeat
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    return guard_cell(value if isinstance(value, str) else orjson.dumps(value).decode())
+def _record(fields: Iterable[str], values: Iterable[object]) -> Record:
+    pairs = zip(fields, values, strict=True)
+    stated = {field: value for field, value in pairs if value is not None and value is not False}
+    return stated | {VERSION_FIELD: VERSION}

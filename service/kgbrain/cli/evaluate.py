@@ -16,6 +16,7 @@ FIGURES = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
 def evaluate(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
     data: Annotated[Path, typer.Argument(help="A folder with train.* and test.*.")],
+    columns: options.Columns = None,
     network_only: Annotated[bool, option("network-only", "Rank by the network alone.")] = False,
     evidence_only: Annotated[bool, option("evidence-only", "Rank without embeddings.")] = False,
     json: options.Json = False,
@@ -23,14 +24,16 @@ def evaluate(
     """Rank the test facts, given the training facts as the graph."""
     from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
+    from kgbrain_model.formats import Columns
     from kgbrain_model.inference.predictor import Predictor
     from kgbrain_training.data.folder import read_split, read_training_data
     from kgbrain_training.evaluation import ranks as evaluation
 
     if network_only and evidence_only:
         raise InputError("--network-only and --evidence-only exclude each other")
-    loaded, given = load_model(model), read_training_data(data, labelled=False)
-    listed = read_split(data, "test")
+    named = Columns.parse(columns)
+    loaded, given = load_model(model), read_training_data(data, named, labelled=False)
+    listed = read_split(data, "test", named)
     if not listed:
         raise InputError(f"{data} is not a folder with facts in a test.* file")
     graph = set(given.facts)
@@ -45,7 +48,7 @@ def evaluate(
     predictor = Predictor.of_facts(
         loaded, given.facts, instance_relations=links, evidence_only=evidence_only
     )
-    negatives = read_split(data, "test_negatives")
+    negatives = read_split(data, "test_negatives", named)
     report = evaluation.evaluate(predictor, test, given.valid, negatives, network_only=network_only)
     typer.echo(dumps(report) if json else _table(report))
 

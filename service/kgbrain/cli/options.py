@@ -18,6 +18,10 @@ DataDir = Annotated[
 RedisUrl = Annotated[str | None, option("redis-url", "Keep facts in this Redis.")]
 Json = Annotated[bool, option("json", "Print JSON.")]
 Port = Annotated[int, option("port", "Listen on this port.", min=1, max=65535)]
+Columns = Annotated[
+    str | None,
+    option("columns", "What a table's columns hold, such as head,tail,relation; - skips one."),
+]
 
 Encoder = Annotated[str | None, option("encoder", "gi-kbgat (default), lsa-gat, kbgat or none.")]
 Decoder = Annotated[

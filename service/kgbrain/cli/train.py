@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def train(
     data: Annotated[Path, typer.Argument(help="A file of triples, or a folder with train.*.")],
     out: Annotated[Path, option("out", "The model folder to write.")],
+    columns: options.Columns = None,
     encoder: options.Encoder = None,
     decoder: options.Decoder = None,
     preset: options.Preset = None,
@@ -31,6 +32,7 @@ def train(
 ) -> None:
     """Train a model on files."""
     started = time.monotonic()
+    from kgbrain_model.formats import Columns
     from kgbrain_training.data.folder import read_training_data
     from kgbrain_training.options import TrainOptions, require_training
 
@@ -46,7 +48,7 @@ def train(
         resume=resume,
     )
     require_training()
-    facts = read_training_data(data)
+    facts = read_training_data(data, Columns.parse(columns))
     from kgbrain_training import pipeline
 
     try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kgbrain.cli import options
 from kgbrain.cli.options import DataDir, Json, RedisUrl, option
 from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
 from kgbrain_model.errors import InputError
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 
 
 def import_(
-    file: Annotated[Path, typer.Argument(help="TSV, CSV, JSON or RDF, gzipped or not.")],
+    file: Annotated[
+        Path, typer.Argument(help="TSV, CSV, JSON or RDF, gzipped or not, or a data folder.")
+    ],
+    columns: options.Columns = None,
     data_dir: DataDir = None,
     redis_url: RedisUrl = None,
     accept_data_loss: AcceptDataLoss = False,
@@ -28,24 +32,30 @@ def import_(
 
     from kgbrain.store.replica import Replica
     from kgbrain.store.writes import Write
-    from kgbrain_model.formats import read_file
+    from kgbrain_model.formats import Columns
+    from kgbrain_training.data.folder import read_graph
 
-    contents = read_file(file)
+    contents = read_graph(file, Columns.parse(columns))
     with opened(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
         receipt = Replica(store).write_last(Write(contents.statements, labels=contents.labels))
     counts = {
         "facts": len(contents.statements),
+        "repeats": contents.repeats,
         "labels": len(contents.labels),
         "created": len(receipt.created),
         "revision": receipt.revision,
     }
     if json:
-        typer.echo(orjson.dumps(counts | {"left_out": contents.left_out}))
+        notes = {"left_out": contents.left_out, "near_twins": contents.near_twins}
+        typer.echo(orjson.dumps(counts | notes))
         return
     summary = "imported {facts} facts and {labels} labels, {created} new names; revision {revision}"
     typer.echo(summary.format(**counts))
-    for kind, count in contents.left_out.items():
-        typer.echo(f"left out: {kind}: {count}")
+    for kind, count in ({"repeats": contents.repeats} | contents.left_out).items():
+        if count:
+            typer.echo(f"left out: {kind}: {count}")
+    for twins in contents.near_twins:
+        typer.echo(f"near twins, kept apart: {', '.join(map(repr, twins))}")
 
 
 def export(

@@ -102,20 +102,28 @@ def deny(
 
 
 def label(
-    self: Session, id: str, label: str, aliases: list[str] | None = None
+    self: Session,
+    id: str,
+    label: str,
+    aliases: list[str] | None = None,
+    *,
+    description: str | None = None,
 ) -> Call[schemas.Written]:
-    """Say what people call an entity or a relation."""
-    body = {"labels": [given({"id": id, "label": label, "aliases": aliases})]}
+    """Say what people call an entity or a relation, and what it is."""
+    fields = {"id": id, "label": label, "aliases": aliases, "description": description}
+    body = {"labels": [given(fields)]}
     return Call("POST", "/labels", reader(schemas.Written), body, headers=_once())
 
 
-def import_file(self: Session, path: str | Path) -> Call[schemas.Written]:
-    """Add the facts and labels of a file, all or none."""
+def import_file(
+    self: Session, path: str | Path, *, columns: str | None = None
+) -> Call[schemas.Written]:
+    """Add the facts and labels of a file, all or none. `columns` is as in "head,tail,relation"."""
     return Call(
         "POST",
         "/triples/import",
         reader(schemas.Written),
-        params={"filename": Path(path).name},
+        params={"filename": Path(path).name, "columns": columns},
         content=Path(path).read_bytes(),
         headers={"Content-Type": "application/octet-stream", **_once()},
         least_timeout=_BULK_TIMEOUT,

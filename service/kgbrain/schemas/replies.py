@@ -101,6 +101,8 @@ class Written:
     created: list[str]
     revision: int
     left_out: dict[str, int] = field(default_factory=dict)  # what an import skipped, by cause
+    repeats: int = 0  # rows of an import that state a fact again
+    near_twins: list[list[str]] = field(default_factory=list)  # ids such as pan and Pan
 
 
 @dataclass

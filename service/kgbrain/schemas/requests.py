@@ -15,7 +15,16 @@ from pydantic import (
 
 from kgbrain.schemas.replies import Mode
 from kgbrain_model.errors import InputError
-from kgbrain_model.names import MAX_NAME_LENGTH, clean_id, clean_text, excerpt
+from kgbrain_model.facts import Label
+from kgbrain_model.names import (
+    MAX_DESCRIPTION_LENGTH,
+    MAX_NAME_LENGTH,
+    clean_description,
+    clean_id,
+    clean_text,
+    excerpt,
+    trim,
+)
 
 MAX_K = 1000
 MAX_QUERIES = 1000  # in a batch
@@ -38,6 +47,11 @@ def _validator(clean: Callable[[str], str]) -> AfterValidator:
 _STATED_LENGTH = Field(json_schema_extra={"maxLength": MAX_NAME_LENGTH})
 Name = Annotated[str, _STATED_LENGTH, _validator(clean_id)]
 Text = Annotated[str, _STATED_LENGTH, _validator(clean_text)]
+Description = Annotated[
+    str,
+    Field(json_schema_extra={"maxLength": MAX_DESCRIPTION_LENGTH}),
+    _validator(clean_description),
+]
 Side = Annotated[Name | None, BeforeValidator(lambda name: None if name == "?" else name)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Revision = Annotated[
@@ -144,6 +158,13 @@ class NewLabel(Body):
     id: Name
     label: Text
     aliases: list[Text] = Field([], max_length=MAX_ALIASES, fail_fast=True)
+    description: Description | None = Field(
+        None, description="What it is. If not given, the stored one stays; empty drops it."
+    )
+
+    def as_label(self) -> Label:
+        description = self.description and trim(self.description)
+        return Label(trim(self.label), tuple(map(trim, self.aliases)), description)
 
 
 class NewLabels(Body):

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from kgbrain_model.errors import InputError
@@ -6,6 +8,7 @@ from kgbrain_model.formats import read_bytes, read_file
 
 EX = "http://example.org/"
 PREFIXES = f"@prefix : <{EX}> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> .\n"
+LINKED = json.dumps({"@context": {"@vocab": EX}, "@id": EX + "mug", "in": {"@id": EX + "café"}})
 
 
 def turtle(body, filename="f.ttl"):
@@ -25,6 +28,10 @@ def xml(body, entities=""):
     [
         ("f.nt", f"\ufeff<{EX}mug> <{EX}in> <{EX}cafe\u0301> .\r\n"),
         ("f.ttl", PREFIXES + ":mug :in :café ."),
+        ("f.nq", f"<{EX}mug> <{EX}in> <{EX}café> <{EX}graph> ."),
+        ("f.trig", PREFIXES + ":graph { :mug :in :café }"),
+        ("f.jsonld", LINKED),
+        ("f.json", LINKED),
         ("f.owl", PREFIXES + ":mug :in :café ."),
         (
             "f.owl",
@@ -38,18 +45,18 @@ def xml(body, entities=""):
 )
 def test_iris_are_ids_in_every_syntax(filename, text):
     facts = read_bytes(text.encode(), filename).statements
-    assert facts == [Statement(EX + "mug", EX + "in", EX + "café")]
+    assert list(facts) == [Statement(EX + "mug", EX + "in", EX + "café")]
 
 
 def test_literals_become_labels_or_names_or_are_counted():
     contents = turtle(
-        ':mug rdfs:label "Becher"@de, "mug"@en-GB; rdfs:comment "For tea."; :colour "blue";'
+        ':mug rdfs:label "Becher"@de, "mug"@en-GB; rdfs:comment "Für Tee."@de, "For tea.";'
+        ' :colour "blue";'
         ' :litres 0.3, 1; :clean true; :note "two\\nlines", "?" .'
     )
-    assert contents.statements == [Statement(EX + "mug", EX + "colour", "blue")]
-    assert contents.labels == {EX + "mug": Label("mug", ("Becher",))}
+    assert list(contents.statements) == [Statement(EX + "mug", EX + "colour", "blue")]
+    assert contents.labels == {EX + "mug": Label("mug", ("Becher",), "For tea.")}
     assert contents.left_out == {
-        "comments": 1,
         "numeric literals": 2,
         "other typed literals": 1,
         "texts that cannot be names": 2,
@@ -57,14 +64,17 @@ def test_literals_become_labels_or_names_or_are_counted():
 
 
 def test_relative_iris_stay_as_written():
-    assert turtle("<mug> <in> <kitchen> .").statements == [Statement("mug", "in", "kitchen")]
+    assert turtle("<mug> <in> <kitchen> .").statements.triples() == [("mug", "in", "kitchen")]
+    body = '<rdf:Description xmlns:h="h#" rdf:about="h#mug"><h:in rdf:resource="h#box"/>'
+    contents = read_bytes(xml(body + "</rdf:Description>").encode(), "f.owl")
+    assert contents.statements.triples() == [("h#mug", "h#in", "h#box")]
 
 
 def test_blank_nodes_are_stable_within_a_file_and_never_shared_between_two():
     body = "_:b :in :kitchen . _:b :holds [] ."
     first, second = turtle(body).statements
     assert first.head == second.head != second.tail
-    assert turtle(body).statements == [first, second]
+    assert list(turtle(body).statements) == [first, second]
     assert turtle(body, "other.ttl").statements[0].head != first.head
     assert turtle("_:b :in :garage .").statements[0].head != first.head
 
@@ -83,8 +93,13 @@ LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' 
         ("f.rdf", xml("", LAUGHS), r"f\.rdf: "),
         ("f.rdf", xml("<A><p>" * 10**4 + "</p></A>" * 10**4), "line 4: elements are nested"),
         ("f.ttl", f"@prefix : <{EX}{'x' * 10**6}> . :a :b" + " [ :b" * 10**4, "expands or nests"),
+        ("f.jsonld", '{"@context": "context.jsonld", "a": "b"}', "nothing is fetched"),
+        ("f.jsonld", '{"@id": "mug", "in": "box"}', "no @context"),
+        ("f.owl", f"Prefix(:=<{EX}>)\nOntology()", "OWL functional syntax.* save it as Turtle"),
+        ("f.owl", f"Prefix: : <{EX}>\nOntology: <{EX}>", "OWL Manchester syntax"),
+        ("f.owl", '<?xml version="1.0"?>\n<!-- home -->\n<Ontology/>', "OWL/XML"),
     ],
-    ids=["turtle", "n-triples", "cut off", "external", "entities", "unused", "deep", "prefix"],
+    ids=lambda value: value[:20],
 )
 def test_a_bad_or_exploding_file_is_refused(filename, text, message):
     with pytest.raises(InputError, match=message):

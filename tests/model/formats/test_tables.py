@@ -6,14 +6,17 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_model.formats import read_bytes, read_file
+from kgbrain_model.formats import Columns, read_bytes, read_file
 
 FACTS = [("mug", "made_of", "ceramic"), ("café", "found_in", "厨房")]
 AWKWARD = ["NA", "nan", "null", "0", "007", "7", "10280", '"Beijing"', "a,b", "#1", "=1", "'s"]
 
 
-def triples(text, filename="facts.csv"):
-    return [statement.triple for statement in read_bytes(text.encode(), filename).statements]
+def triples(text, filename="facts.csv", columns=None):
+    return [
+        statement.triple
+        for statement in read_bytes(text.encode(), filename, Columns.parse(columns)).statements
+    ]
 
 
 @pytest.mark.parametrize("filename", ["facts.csv", "facts.tsv", "FACTS.TXT", "facts"])
@@ -39,7 +42,11 @@ def triples(text, filename="facts.csv"):
         '"mug"|"made_of"|"ceramic"\n"café"|"found_in"|"厨房"\n',
         '"mug" | "made_of" | "ceramic" \n "café" | "found_in" | "厨房"\n',
         '|head|note|relation|tail\n1|mug|"two\nlines"|made_of|ceramic\n2|café||found_in|厨房\n',
-        "mug|made_of|ceramic|blue\ncafé|found_in|厨房|\n",
+        ":START_ID|:END_ID|:TYPE\nmug|ceramic|made_of\ncafé|厨房|found_in\n",
+        "start_id|end_id|type|label\nmug|ceramic|made_of|a\ncafé|厨房|found_in|b\n",
+        "id|node1|label|node2|node1 label\n1|mug|made_of|ceramic|a\n2|café|found_in|厨房|b\n",
+        "entity1|entity2|rel\nmug|ceramic|made_of\ncafé|厨房|found_in\n",
+        "head|relation|tail|from|to|type\nmug|made_of|ceramic|a|b|c\ncafé|found_in|厨房|||\n",
         "mug|made_of|ceramic|\ncafe\u0301|found_in|厨房|\n",
         "# kitchen facts\nmug|made_of|ceramic\n#more\ncafé|found_in|厨房\n",
         "# head|relation|tail\nmug|made_of|ceramic\ncafé|found_in|厨房\n",
@@ -74,20 +81,15 @@ def test_a_fact_about_column_names_is_no_header():
     assert triples("a,relation,b\nc,relation,d")[0] == ("a", "relation", "b")
 
 
-def test_every_use_of_a_name_shares_one_string():
-    first, second = read_bytes(b"the mug\tis\tblue\nblue\tis\t the mug\n", "f.tsv").statements
-    assert first.head is second.tail
-
-
 def test_known_columns_qualify_a_fact_and_the_rest_is_counted():
     contents = read_bytes(
         b"Facts\nhead;relation;tail;Confidence;denied;source;expires at;note;updated_at;id\n"
-        b"a;r;b;0,9;;camera;2030-01-01T00:00Z;blurred;last week;17\n"
+        b"a;r;b;0,9;;camera;2030-01-01T00:00Z;blurred;1970-01-02;17\n"
         b"a;r;c;25%;TRUE;;;;\n",
         "f.csv",
     )
-    assert contents.statements == [
-        Statement("a", "r", "b", 0.9, source="camera", expires_at=1_893_456_000),
+    assert list(contents.statements) == [
+        Statement("a", "r", "b", 0.9, source="camera", expires_at=1_893_456_000, updated_at=86400),
         Statement("a", "r", "c", 0.25, denied=True),
     ]
     assert contents.left_out == {"title rows": 1, "cells in extra columns": 2}
@@ -104,7 +106,10 @@ def test_known_columns_qualify_a_fact_and_the_rest_is_counted():
 )
 def test_labels_come_with_their_aliases(filename, data):
     contents = read_bytes(data, filename)
-    assert (contents.statements, contents.labels) == ([], {"m1": Label("Mug, large", ("cup",))})
+    assert (list(contents.statements), contents.labels) == (
+        [],
+        {"m1": Label("Mug, large", ("cup",))},
+    )
 
 
 def test_json_lines_keep_numbers_as_written():
@@ -121,13 +126,13 @@ def test_one_json_list_reads_as_its_items_do():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b'[["a","r","b"], {"head": "a"}]', "item 2: the relation is missing"),
-        (b'[\n["a","r","b"]\n["a","r","c"]]', "not valid JSON at line 3, column 1"),
-        pytest.param(b"[" * 200_000, "the JSON is nested too deeply", id="nesting"),
+        (b'[["a","r","b"], {"head": "a"}]', "line 1: item 2: the relation is missing"),
+        (b'[\n["a","r","b"]\n["a","r","c"]]', "line 3: not valid JSON: expecting ','"),
+        pytest.param(b"[" * 200_000, "line 1: the JSON is nested too deeply", id="nesting"),
     ],
 )
 def test_a_bad_json_list_is_refused_with_place_and_cause(data, message):
-    with pytest.raises(InputError, match=f"^f.json: {message}"):
+    with pytest.raises(InputError, match=f"^f.json, {message}"):
         read_bytes(data, "f.json")
 
 
@@ -151,7 +156,14 @@ def test_a_lifetime_counts_from_the_reading():
         ("f.csv", b'head,relation,tail,x\na,r,b,"open\nc,r,d,\n', "line 2: a quoted cell"),
         ("f.csv", b'a,r,b\n"two\nlines",r,b\n', "line 2: .* control character"),
         ("f.tsv", b'a\tr\tb\n"a\tb"\tr\tb\n', "line 2: .* control character"),
-        ("f.txt", b"mug found_in kitchen\n", "line 1: only one cell"),
+        ("f.txt", b"mug found_in living room\n", "line 1: 4 cells where 3 are expected"),
+        ("f.txt", b"tea cup,top shelf\n", "line 1: the tail is missing"),
+        ("f.tsv", b"a\tr\tb\nmug\n", "line 2: only one cell"),
+        ("f.csv", b"Thing,Property,Value\na,r,b\n", "line 1: .* like a header.*--columns"),
+        ("f.csv", b"Ding,Beziehung,Ort\na,r,b\n", "line 1: .* like a header.*--columns"),
+        ("f.csv", b"col1,col2,col3\n", "line 1: .* like a header.*--columns"),
+        ("f.tsv", b"id\tterm1\tlabel\tterm2\ne1\ta\tr\tb\n", "line 1: .*--columns"),
+        ("f.csv", b"head,relation,tail,updated_at\na,r,b,1/2/24\n", "line 2: .*--columns"),
         ("f.csv", b"head,relation,value\na,r,b\n", "line 1: the header has no tail column"),
         ("f.csv", b"Source,Target,Type\na,b,r\n", "line 1: the header has no relation column"),
         ("f.csv", b"e1,e2,relation_id\na,b,r\n", "line 1: this row looks like a header"),
@@ -160,13 +172,12 @@ def test_a_lifetime_counts_from_the_reading():
         ("f.csv", b"My home,,\na,r,b\n", "line 1: .* a title needs a header below it"),
         ("f.csv", b"a,r\nb,r\n", "line 1: the tail is missing"),
         ("f.csv", b"a,r,b\na\tb,r,c\n", "line 2: .* control character"),
-        ("f.tsv", b"a\tr\tb\t1\na\tr\tc\t-1\n", "line 2: the fourth column seems to mark false"),
-        ("f.tsv", b"a\tr\tb\t1.0\n" * 60 + b"a\tr\tc\t0.0\n", "line 61: the fourth column"),
-        ("f.csv", b"entity1,entity2,rel\na,b,r\n", "line 1: this row looks like a header"),
+        ("f.tsv", b"a\tr\tb\t1\na\tr\tc\t-1\n", "line 1: 4 cells .* --columns"),
+        ("f.tsv", b"a\tr\tb\n" * 3000 + b"a\tr\tc\t0\n", "line 3001: 4 cells .* --columns"),
         ("f.csv", b"head,relation,tail,label\na,r,b,1\na,r,c,0\n", "line 3: .* a false fact"),
         ("f.csv", b"head,subject,relation,tail\n", "line 1: the head is given twice"),
         ("f.csv", b"a,r,b\nhead,relation,tail\n", "line 1: this row stands above the header"),
-        ("f.csv", b"0,a,r,b\n1,a,r,c\n", "line 1: the first column looks like row numbers"),
+        ("f.csv", b"0,a,r,b\n1,a,r,c\n", "line 1: 4 cells .* --columns"),
         ("f.csv", b"head,relation,tail,confidence\na,r,b,85\n", "line 2: confidence is '85'"),
         ("f.csv", b"head,relation,tail,confidence\na,r,b,nan\n", "line 2: confidence is 'nan'"),
         ("f.csv", b"head,relation,tail,denied\na,r,b,maybe\n", "line 2: denied is 'maybe'"),
@@ -184,9 +195,104 @@ def test_a_bad_row_is_refused_with_file_line_and_cause(filename, data, message):
         read_bytes(data, filename)
 
 
+PLACES = [(f"thing{n}", ("stored_in", "found_in")[n % 2], f"place{n}") for n in range(12)]
+HEAD_TAIL_RELATION = "".join(f"{head},{tail},{relation}\n" for head, relation, tail in PLACES)
+
+
+def test_a_relation_in_the_third_column_is_refused_until_the_columns_are_named():
+    with pytest.raises(InputError, match=r"third may be the relation.*--columns"):
+        triples(HEAD_TAIL_RELATION)
+    assert triples(HEAD_TAIL_RELATION, columns="head,tail,relation") == PLACES
+    assert triples(HEAD_TAIL_RELATION, columns="head,relation,tail")[0][2] == "stored_in"
+
+
+def test_many_relations_among_few_entities_are_read_as_they_stand():
+    facts = [("uk", f"r{n}", "usa") if n % 2 else ("usa", f"r{n}", "uk") for n in range(20)]
+    assert triples("\n".join(map(",".join, facts))) == facts
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        ("1,mug,ceramic,made_of,x\n2,café,厨房,found_in,y", "-, Head, tail, predicate"),
+        ("Source,Target,Type\nmug,ceramic,made_of\ncafé,厨房,found_in", "head,tail,relation"),
+        ("tail,relation,head\nmug,made_of,ceramic\ncafé,found_in,厨房", "head,relation,tail"),
+        ("wo,wie,was\nceramic,made_of,mug\n厨房,found_in,café", "head=was,relation=wie,tail=wo"),
+    ],
+)
+def test_named_columns_settle_a_table_and_its_header_is_no_fact(text, columns):
+    assert triples(text, columns=columns) == FACTS
+
+
+def test_named_columns_apply_to_json_too():
+    assert triples('["a", "b", "r"]', "f.jsonl", "head,tail,relation") == [("a", "r", "b")]
+    keyed = '{"x": "a", "y": "b", "z": "r"}'
+    assert triples(keyed, "f.jsonl", "head=x,tail=y,relation=z") == [("a", "r", "b")]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("head,tale,relation", "'tale' is none of head, relation"),
+        ("head,-,tail", "must name head, relation and tail"),
+        ("head,head,relation,tail", "the head is given twice"),
+        ("head=a,relation,tail", "every column its title"),
+        ("head=x,relation=y,tail=z", "no row has all the titles"),
+    ],
+)
+def test_columns_that_make_no_sense_are_refused(columns, message):
+    with pytest.raises(InputError, match=message):
+        triples("a,r,b", columns=columns)
+
+
+def test_spaces_separate_where_nothing_else_does():
+    text = '# my home\nmug  made_of ceramic \n"tea cup" in a,b\ncafé found_in 厨房\n'
+    assert triples(text, "f.txt") == [FACTS[0], ("tea cup", "in", "a,b"), FACTS[1]]
+
+
+def test_dated_rows_go_from_old_to_new_and_the_newest_word_counts():
+    contents = read_bytes(
+        b"head,relation,tail,updated_at,confidence\n"
+        b"ann,drinks,coffee,2026-05-01T00:00:00Z,0.9\n"
+        b"ann,drinks,coffee,2019-01-01 12:00:00,0.1\n"
+        b"ann,drinks,tea,2020-01-01,0.8\n",
+        "f.csv",
+    )
+    assert [(s.tail, s.confidence) for s in contents.statements] == [("tea", 0.8), ("coffee", 0.9)]
+
+
+def test_repeats_are_counted_but_each_sighting_stays():
+    rows = "a,r,b,,\na,r,b,0.6,\na,r,c,,\na,r,b,0.7,\na,r,b,,5\na,r,b,,9\n"
+    contents = read_bytes(f"head,relation,tail,confidence,expires_at\n{rows}".encode(), "f.csv")
+    kept = [(s.tail, s.confidence, s.expires_at) for s in contents.statements]
+    assert kept == [("c", 1, None), ("b", 0.7, None), ("b", 1, 5), ("b", 1, 9)]
+    assert contents.repeats == 2
+
+
+def test_names_are_trimmed_and_near_twins_pointed_out():
+    rows = [["pan", "on", "1-2"], ["pan ", "on", "12"], ["Pan", "on", "sink"]]
+    contents = read_bytes(json.dumps(rows).encode(), "f.json")
+    assert [s.head for s in contents.statements] == ["pan", "pan", "Pan"]
+    assert contents.near_twins == [["pan", "Pan"]]
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_a_long_table_reads_as_its_rows_would_one_by_one(quote):
+    header = "head,relation,tail,confidence,note"
+    facts = [Statement(f"h{n}", f"r{n % 3}", f"t{n % 7}", n % 5 / 4) for n in range(4000)]
+    rows = [f"{quote} {s.head}{quote},{s.relation},{s.tail},{s.confidence},x" for s in facts]
+    rows[1000:1000], rows[2000:2000], rows[3000:3000] = [header], ["# a,b,c,1,d"], [""]
+    contents = read_bytes("\r\n".join([header, *rows]).encode(), "f.csv")
+    assert list(contents.statements) == facts
+    counts = {"repeated headers": 1, "comment lines": 1, "cells in extra columns": 4000}
+    assert contents.left_out == counts
+    with pytest.raises(InputError, match="line 3502: confidence"):
+        read_bytes("\n".join([header, *rows[:3500], "a,r,b,9,x"]).encode(), "f.csv")
+
+
 def test_gzip_is_unpacked_and_damage_is_named():
     packed = gzip.compress(b"a,r,b\n")
-    assert read_bytes(packed, "f.csv.gz").statements == [Statement("a", "r", "b")]
+    assert list(read_bytes(packed, "f.csv.gz").statements) == [Statement("a", "r", "b")]
     with pytest.raises(InputError, match="gzip data is damaged"):
         read_bytes(packed[:-6], "f.csv.gz")
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_model.formats import FileContents, read_bytes
+from kgbrain_model.formats import read_bytes
 from kgbrain_model.formats.writers import FORMATS, format_of, write_facts
 
 
@@ -24,7 +24,11 @@ times = st.none() | st.floats(0, 4e9)
 statements = st.builds(
     Statement, ids, ids, ids, st.floats(0, 1), st.booleans(), times, st.none() | prose, times
 )
-labels = st.lists(prose, min_size=1, unique=True).map(lambda n: Label(n[0], tuple(n[1:])))
+labels = st.builds(
+    lambda names, description: Label(names[0], tuple(names[1:]), description),
+    st.lists(prose, min_size=1, unique=True),
+    st.none() | prose,
+)
 
 
 def export(statements, labels, format, inferred=()):
@@ -35,19 +39,48 @@ def export(statements, labels, format, inferred=()):
 
 @pytest.mark.parametrize("format", FORMATS)
 @settings(derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
-@given(st.lists(statements, max_size=4), st.dictionaries(ids, labels, max_size=3))
+@given(
+    st.lists(statements, max_size=4, unique_by=lambda s: s.triple),
+    st.dictionaries(ids, labels, max_size=3),
+)
 @example([Statement("head", "relation", "tail"), Statement("# 007", "NA", '"Beijing"')], {})
-@example([], {"a": Label("a", ("a", "b", "b")), "b": Label("", ("",))})
+@example([], {"a": Label("a", ("a", "b", "b")), "b": Label("", ("",)), "c": Label("", (), "d")})
 def test_an_export_reads_back_without_loss(format, statements, labels):
     contents = read_bytes(export(statements, labels, format), f"export.{format}")
-    assert contents == FileContents(statements, labels)
+    assert (list(contents.statements), contents.labels, contents.left_out) == (
+        statements,
+        labels,
+        {},
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_inferred_rows_never_come_back_as_facts(format):
     data = export([], {}, format, inferred=[Statement("mug", "found_in", "kitchen", 0.9)])
     assert b"kitchen" in data
-    assert read_bytes(data, f"export.{format}") == FileContents(left_out={"inferred facts": 1})
+    contents = read_bytes(data, f"export.{format}")
+    assert (len(contents.statements), contents.left_out) == (0, {"inferred facts": 1})
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_long_export_keeps_its_order_its_details_and_spaces_round_an_id(format):
+    facts = [
+        Statement(f"={n}", "r", " pan" if n % 2 else "pan", source="=a", updated_at=9 - n // 3000)
+        for n in range(21_000)
+    ]
+    assert list(read_bytes(export(facts, {}, format), f"export.{format}").statements) == facts
+
+
+def test_an_export_of_version_1_still_reads():
+    contents = read_bytes(
+        b"head,relation,tail,confidence,denied,expires_at,source,updated_at,inferred,"
+        b"id,label,aliases,kgbrain_format\r\n"
+        b"' pan ,on,hob,0.5,,,,7.0,,,,,1\r\n"
+        b',,,,,,,,,hob,Hob,"[""stove""]",1\r\n',
+        "export.csv",
+    )
+    assert list(contents.statements) == [Statement(" pan ", "on", "hob", 0.5, updated_at=7)]
+    assert contents.labels == {"hob": Label("Hob", ("stove",))}
 
 
 @pytest.mark.parametrize("format", ["csv", "tsv"])
@@ -64,8 +97,8 @@ def test_no_cell_starts_a_formula_whichever_separator_a_spreadsheet_expects(form
 
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_export_from_a_newer_release_is_refused(format):
-    data = re.sub(rb"1(\}?\s+)$", rb"2\1", export([Statement("a", "r", "b")], {}, format))
-    with pytest.raises(InputError, match=r"is '2'.* needs a newer kgbrain"):
+    data = re.sub(rb"2(\W+)$", rb"3\1", export([Statement("a", "r", "b")], {}, format))
+    with pytest.raises(InputError, match=r"is '3'.* needs a newer kgbrain"):
         read_bytes(data, f"export.{format}")
 
 

@@ -4,7 +4,8 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label
-from kgbrain_training.data.folder import read_split, read_training_data
+from kgbrain_model.formats import Columns
+from kgbrain_training.data.folder import read_graph, read_split, read_training_data
 from kgbrain_training.data.training_data import TrainingData
 
 
@@ -36,6 +37,33 @@ def test_only_believed_lasting_facts_train_and_the_rest_is_reported(tmp_path, ca
     data = read_training_data(path)
     assert (data.facts, data.denied) == ([("a", "r", "kept")], [("a", "r", "corrected")])
     assert "inferred facts: 1, sightings: 1, facts with a confidence below 0.5: 1" in caplog.text
+
+
+def test_dev_is_the_validation_file_and_named_columns_hold_for_every_split(tmp_path):
+    (tmp_path / "train.txt").write_text("a b r\n")
+    (tmp_path / "dev.txt").write_text("a c r\n")
+    (tmp_path / "labels.tsv").write_text("a\tApple\n")
+    (tmp_path / "descriptions.csv").write_text('id,text\na,"A fruit, often red"\nb,A basket\n')
+    data = read_training_data(tmp_path, Columns.parse("head,tail,relation"))
+    assert (data.facts, data.valid) == ([("a", "r", "b")], [("a", "r", "c")])
+    described = {"a": Label("Apple", (), "A fruit, often red"), "b": Label("", (), "A basket")}
+    assert data.labels == described
+
+
+def test_an_openke_folder_is_read_by_name(tmp_path):
+    (tmp_path / "entity2id.txt").write_text("3\nthe mug\t0\ncupboard\t1\nkitchen\t2\n")
+    (tmp_path / "relation2id.txt").write_text("2\nstored_in\t0\nfound_in\t1\n")
+    (tmp_path / "train2id.txt").write_text("1\n0 1 0\n")
+    (tmp_path / "valid2id.txt").write_text("1\n1 2 1\n")
+    (tmp_path / "test2id.txt").write_text("1\n0 1 2\n")
+    data = read_training_data(tmp_path)
+    assert data.facts == read_graph(tmp_path).statements.triples()
+    assert data.facts == [("the mug", "stored_in", "cupboard")]
+    assert data.valid == [("cupboard", "found_in", "kitchen")]
+    with pytest.raises(InputError, match=r"test2id\.txt, line 2: '2' has no name; --columns"):
+        read_split(tmp_path, "test")
+    in_order = read_split(tmp_path, "test", Columns.parse("head,relation,tail"))
+    assert in_order == [("the mug", "found_in", "kitchen")]
 
 
 def test_an_absent_split_is_empty(tmp_path):

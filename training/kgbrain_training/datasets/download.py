@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from kgbrain_model.errors import KgbrainError
+from kgbrain_model.errors import InputError, KgbrainError
 from kgbrain_model.facts import Triple
 from kgbrain_training.data.folder import read_split
 from kgbrain_training.datasets.catalogue import Dataset
@@ -60,7 +60,7 @@ def _fetch_tables(dataset: Dataset, mirror: str) -> dict[str, Sequence[tuple[str
             if (found := checksum(splits)) != dataset.sha256:
                 raise ValueError(f"the checksum is {found}, not {dataset.sha256}")
             labels = dataset.labels(fetch) if dataset.labels else {}
-        except (ValueError, LookupError, EOFError, tarfile.TarError) as error:
+        except (InputError, ValueError, LookupError, EOFError, tarfile.TarError) as error:
             raise DownloadError(f"{dataset.name} is damaged or has changed: {error}") from error
     ids = {id for triples in splits.values() for triple in triples for id in triple}
     rows = [(id, " ".join(text.split())) for id, text in labels.items() if id in ids and text]

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from kgbrain_model.facts import Triple
-from kgbrain_model.formats import read_bytes
+from kgbrain_model.formats import openke, read_bytes
 
 Fetch = Callable[[str], bytes]  # from "owner/repository/revision/path"
 SplitSource = Callable[[Fetch, str], list[Triple]]  # given a split's name
@@ -42,10 +42,8 @@ def numbered_files(folder: str) -> SplitSource:
 
     def read(fetch: Fetch, split: str) -> list[Triple]:
         entities, relations = (_names(fetch, folder, kind) for kind in ("entity", "relation"))
-        rows = (line.split(",") for line in _counted_lines(fetch(f"{folder}/{split}2id.txt")))
-        return [
-            (entities[head], relations[relation], entities[tail]) for head, tail, relation in rows
-        ]
+        facts = openke.read_split(fetch(f"{folder}/{split}2id.txt"), entities, relations)
+        return facts.contents().statements.triples()
 
     return read
 
@@ -75,17 +73,12 @@ def json_labels(path: str) -> LabelSource:
 
 def _triples(data: bytes, split: str) -> list[Triple]:
     contents = read_bytes(data, f"{split}.txt", max_bytes=MAX_FILE_BYTES)
-    return [statement.triple for statement in contents.statements]
+    return contents.statements.triples()
 
 
 def _pairs(data: bytes) -> list[tuple[str, str]]:
     return [line.rstrip("\r").partition("\t")[::2] for line in data.decode().split("\n")]
 
 
-def _counted_lines(data: bytes) -> list[str]:
-    return data.decode().splitlines()[1:]  # the first line is their number
-
-
 def _names(fetch: Fetch, folder: str, kind: str) -> dict[str, str]:
-    lines = _counted_lines(fetch(f"{folder}/{kind}2id.txt"))
-    return {number: name for name, number in map(str.split, lines)}
+    return openke.read_names(fetch(f"{folder}/{kind}2id.txt"))

@@ -12,8 +12,8 @@ from kgbrain.schemas.replies import Written
 from kgbrain.schemas.requests import NewLabels, NewTriples, Text
 from kgbrain.store.writes import Receipt
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label, Statement
-from kgbrain_model.formats import read_bytes
+from kgbrain_model.facts import Statement
+from kgbrain_model.formats import Columns, read_upload
 
 MAX_KEY_LENGTH = 255
 UNPACKED = 2  # a gzip file may unpack to this many times the limit on uploads
@@ -65,7 +65,7 @@ async def write_triples(request: Request, body: NewTriples) -> Written:
 @router.post("/labels", openapi_extra=_KEY_DOCUMENTATION)
 async def write_labels(request: Request, body: NewLabels) -> Written:
     """Says what people call entities and relations."""
-    labels = {item.id: Label(item.label, tuple(item.aliases)) for item in body.labels}
+    labels = {item.id: item.as_label() for item in body.labels}
     return _written(request, await service_of(request).write([], labels, _key(request)))
 
 
@@ -75,15 +75,22 @@ async def import_file(
     filename: Annotated[
         Text, Query(description="Its ending tells the format.", examples=["a.tsv"])
     ],
+    columns: Annotated[
+        Text | None,
+        Query(description="What the columns hold; - skips one.", examples=["head,relation,tail"]),
+    ] = None,
 ) -> Written:
     """Adds the facts and labels of a file, or none of them."""
     service, key = service_of(request), _key(request)
     max_bytes = UNPACKED * service.settings.max_upload_mb * MEGABYTE
     async with service.importing:
         data = bytes(request.scope["body"])
-        contents = await asyncio.to_thread(read_bytes, data, filename, max_bytes=max_bytes)
+        contents = await asyncio.to_thread(
+            read_upload, data, filename, Columns.parse(columns), max_bytes=max_bytes
+        )
         written = _written(request, await service.write(contents.statements, contents.labels, key))
     written.left_out = dict(contents.left_out)
+    written.repeats, written.near_twins = contents.repeats, contents.near_twins
     return written
 
 
