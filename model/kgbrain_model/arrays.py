@@ -31,7 +31,8 @@ _ANY_ORDER = {"reassoc", "contract"}
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(function)
-    compiled._cache = KernelCache(function)  # where `cache=True` would put numba's own
+    # As `cache=True` does with the cache of numba.
+    compiled._cache = KernelCache(function)  # type: ignore[no-untyped-call]
     return compiled
 
 
