@@ -21,9 +21,9 @@ class GpuError(TrainingError):
 
 def choose_device(name: str) -> torch.device:
     """`auto` is the GPU if it works. torch calls a card available that is too old for its build."""
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    if name == "cpu" or (name == "auto" and not _has_card()):
         return CPU
-    if not torch.cuda.is_available():
+    if not _has_card():
         raise TrainingError("the device is cuda, but torch finds no CUDA device here")
     try:
         _try_out(torch.device("cuda"))
@@ -77,10 +77,14 @@ def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu"
 
 
-def _try_out(device: torch.device) -> None:
+def _has_card() -> bool:
+    return torch.cuda.is_available()
+
+
+def _try_out(device: torch.device) -> float:
     """One of torch's own kernels, one of cuBLAS and one of cuDNN."""
     square = torch.ones(1, 8, 8, device=device)
-    float(functional.conv1d(square @ square, square).sum())
+    return float(functional.conv1d(square @ square, square).sum())
 
 
 def _first_line(error: Exception) -> str:

@@ -13,6 +13,7 @@ WEIGHTS = "weights.safetensors"
 SCORER = "scorer.onnx"
 RERANKER = "reranker.onnx"  # only for a decoder that scores whole triples
 FUSER = "fuser.onnx"
+CACHE = ".cache"  # a folder that a service keeps in its own copy: no part of the model
 REQUIRED = (VOCABULARY, LABELS, FACTS, EVIDENCE, WEIGHTS, SCORER, FUSER)
 
 _PREFIXES = {Rules: "rules", Signatures: "signatures", Checker: "checker"}

@@ -35,9 +35,10 @@ def load_model(path: Path) -> Model:
     """It costs little more than the checksums."""
     manifest = read_manifest(path)
     _verify(path, manifest)
-    evidence = map_tensors(path / EVIDENCE)
+    evidence = map_tensors(path / EVIDENCE)  # copied, so that answers outlive damage to the file
     rules, signatures, checker = (
-        [evidence[key] for key in evidence_keys(part)] for part in (Rules, Signatures, Checker)
+        [evidence[key].copy() for key in evidence_keys(part)]
+        for part in (Rules, Signatures, Checker)
     )
     return Model(
         path,

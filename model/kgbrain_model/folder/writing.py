@@ -65,7 +65,7 @@ def check_replaceable(path: Path) -> None:
         return
     if not (path / MANIFEST).is_file():
         raise InputError(f"{path} exists and is not a model folder: choose another place")
-    own = {MANIFEST, *read_manifest(path).checksums}
+    own = {MANIFEST, layout.CACHE, *read_manifest(path).checksums}
     if others := sorted({file.name for file in path.iterdir()} - own):
         raise InputError(f"{path} also holds {others[0]}, which replacing it would delete")
 

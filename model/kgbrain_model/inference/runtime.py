@@ -21,12 +21,33 @@ log = logging.getLogger(__name__)
 
 
 def open_session(path: Path, provider: str = CPU) -> onnxruntime.InferenceSession:
+    providers = [(CUDA, {"use_tf32": 0})] if provider == CUDA else [CPU]
+    return onnxruntime.InferenceSession(path, _options(), providers=providers)
+
+
+def save_for_mapping(path: Path, copy: Path) -> None:
+    """The same graph with its weights in a file beside it, which ONNX Runtime maps.
+
+    Matrices are saved as packed for this CPU too. Another kind of CPU packs its own.
+    """
+    options = _options()
+    # The higher levels fit a graph to one kind of CPU. They still apply when the copy is opened.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(copy)
+    for key, value in {
+        "session.optimized_model_external_initializers_file_name": f"{copy.name}.data",
+        "session.save_external_prepacked_constant_initializers": "1",
+    }.items():
+        options.add_session_config_entry(key, value)
+    onnxruntime.InferenceSession(path, options, providers=[CPU])
+
+
+def _options() -> onnxruntime.SessionOptions:
     """One thread a call: a question is too small to share, and callers bring their own threads."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    providers = [(CUDA, {"use_tf32": 0})] if provider == CUDA else [CPU]
-    return onnxruntime.InferenceSession(path, options, providers=providers)
+    return options
 
 
 def _has_cuda_driver() -> bool:
@@ -55,10 +76,12 @@ def _open_on_cuda(path: Path) -> onnxruntime.InferenceSession | None:
 class Scorer:
     """The network. Its methods may be called from several threads."""
 
-    def __init__(self, folder: Path, device: str = "cpu") -> None:
+    def __init__(self, folder: Path, device: str = "cpu", for_cpu: Path | None = None) -> None:
+        """`for_cpu` is a folder with the same graphs, as `save_for_mapping` wrote them."""
         on_cuda = None if device == "cpu" else _open_on_cuda(folder / SCORER)
         if device == "cuda" and on_cuda is None:
             raise InputError("the device is cuda, but ONNX Runtime cannot use CUDA here")
+        folder = folder if on_cuda else for_cpu or folder
         self._scorer = on_cuda or open_session(folder / SCORER)
         self.provider: str = self._scorer.get_providers()[0]
         self.reranks = (folder / RERANKER).exists()

@@ -2,11 +2,14 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from kgbrain_model import folder
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.facts import Question
+from kgbrain_model.folder.tensors import map_tensors
 from kgbrain_model.inference.predictor import Predictor
 from tests.graphs import homes
 
@@ -24,6 +27,19 @@ def test_a_folder_of_format_1_still_opens_whole_and_answers():
     assert model.labels["thing0"].aliases == ("first thing",)
     predictor = Predictor.of_facts(model, [*facts, ("new", "stored_in", "box3")])
     assert predictor.rank([Question("new", "found_in")])[0].top(1)[0].entity == "room3"
+
+
+def test_format_1_is_read_with_todays_names():
+    model = folder.load_model(Path(__file__).parents[1] / "format-1")
+    manifest, weights = model.manifest, model.weights()
+    assert "bilinear" not in manifest.model_dump_json() + "".join(weights)
+    assert weights["complex.entities"].shape[1] == manifest.recipe["complex_width"]
+    assert manifest.quality["complex_mrr"] == manifest.curve[-1]["complex"]
+
+
+def test_mapped_tensors_are_those_that_the_library_reads(path):
+    for file in path.glob("*.safetensors"):
+        np.testing.assert_equal(map_tensors(file), load_file(file))
 
 
 def test_a_folder_holds_no_pickle(path):

@@ -23,6 +23,7 @@ def compare(preset, world):
     weights = dict(trainer.models.named_parameters())
     torch.testing.assert_close(weights, world.broadcast(weights), rtol=0, atol=0)
     assert world.broadcast(float(trainer.loss)) != float(trainer.loss) or world.is_main
+    assert world.broadcast_number(True if world.is_main else 0) == 1
     print(preset, flush=True)
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import onnx
 import torch
 
 from kgbrain_model.folder import SCORER
@@ -13,11 +14,14 @@ from kgbrain_training.export.onnx_graphs import export_network
 def test_a_large_scorer_is_stored_in_8_bits_and_a_row_ignores_its_batch(tmp_path):
     torch.manual_seed(0)
     decoder = DECODERS["conv-transr"](Architecture(channels=8)).eval()
-    entities, relations = torch.randn(5000, 200), torch.randn(4, 200)
+    entities, relations = torch.randn(5003, 200), torch.randn(4, 200)
     entities[7] = 0
     entities[1] *= 1000
     export_network(tmp_path, decoder, entities, relations, ComplEx(2, 1, 1))
     assert (tmp_path / SCORER).stat().st_size < 1.5 * entities.nbytes
+    products = [node for node in onnx.load(tmp_path / SCORER).graph.node if node.domain]
+    shapes = [{one.name: one.i for one in node.attribute} for node in products]
+    assert [(one["K"] % one["block_size"], one["N"] % 8) for one in shapes] == [(0, 0)] * 2  # CUDA
 
     subjects, asked, scorer = np.arange(8), np.arange(8) % 4, Scorer(tmp_path)
     scores = scorer.retrieve(subjects, asked)
