@@ -60,7 +60,7 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
                 logger.warning("left out of the backup: %s", error)
                 del control.versions[model_id]
                 continue
-            for file in sorted(folder.iterdir()):
+            for file in sorted(filter(Path.is_file, folder.iterdir())):
                 archive.write(file, f"{MODELS}/{model_id}/{file.name}", zipfile.ZIP_STORED)
         with archive.open(FACTS, "w", force_zip64=True) as facts:
             write_facts(knowledge.statements(), knowledge.labels, cast(BinaryIO, facts))

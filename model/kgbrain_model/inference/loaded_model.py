@@ -8,9 +8,9 @@ from kgbrain_model.features.featuriser import Trained
 from kgbrain_model.features.statistics import Statistics
 from kgbrain_model.folder import Model
 from kgbrain_model.folder.manifest import Manifest
-from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.checker import Checker
+from kgbrain_model.inference.model_cache import Derived
 from kgbrain_model.inference.runtime import Fuser, Scorer
 from kgbrain_model.warm_up import compile_kernels
 
@@ -28,15 +28,15 @@ class LoadedModel:
 
     @classmethod
     def of(cls, model: Model, device: str = "auto") -> "LoadedModel":
-        scorer = Scorer(model.path, device)
-        memory = Graph(model.fact_ids.memorised, len(model.embeddings.codes))
+        derived = Derived.of(model)
+        scorer = Scorer(model.path, device, derived.graphs)
         # The first question must wait for neither.
         compile_kernels()
         scorer.retrieve(np.zeros(1, np.int64), np.zeros(1, np.int64))
-        trained = Trained(scorer, model.embeddings, memory)
+        trained = Trained(scorer, derived.embeddings, derived.memory)
         return cls(
             model.manifest,
-            model.vocabulary,
+            derived.vocabulary,
             model.statistics,
             trained,
             Fuser(model.path),

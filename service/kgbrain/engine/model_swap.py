@@ -16,7 +16,7 @@ from kgbrain.settings import AnswerSettings
 from kgbrain.store.errors import StoreError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError
-from kgbrain_model.folder import Model, load_model
+from kgbrain_model.folder import Model
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 10  # before a model that failed to load is tried again
@@ -75,7 +75,7 @@ class ModelSwap:
         if time.monotonic() < self._retry_at.get(id, 0):
             return False
         try:
-            self._rebuild(load_model(self._registry.path(id)))
+            self._rebuild(self._registry.load(id))
         except ModelFolderError as error:
             self._retry_at = {id: time.monotonic() + RETRY_SECONDS}
             log.error("model refused", extra={"model": id, "cause": str(error)})

@@ -17,6 +17,7 @@ from kgbrain.store.writes import Write
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.inference.model_cache import make_cache
 from kgbrain_model.names import excerpt
 
 
@@ -34,6 +35,12 @@ class Registry:
 
     def path(self, model_id: str) -> Path:
         return self._store.data_dir / "models" / model_id
+
+    def load(self, model_id: str) -> Model:
+        """To serve it. A model that an earlier release installed gets its cache now."""
+        model = load_model(self.path(model_id))
+        make_cache(model)
+        return model
 
     def versions(self) -> list[ModelVersion]:
         """Newest first."""
@@ -96,11 +103,11 @@ class Registry:
             for abandoned in target.parent.glob(".partial-*"):
                 shutil.rmtree(abandoned, ignore_errors=True)
             try:
-                load_model(target)
+                self.load(model_id)
             except ModelFolderError:
                 with replacing(target) as draft:
                     make(draft)
-                    load_model(draft)
+                    make_cache(load_model(draft))
                     self.remove(model_id)
 
     def remove(self, model_id: str) -> None:

@@ -21,6 +21,7 @@ from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
+from kgbrain_model.inference.model_cache import make_cache
 from kgbrain_model.threads import leave_a_core_free
 from kgbrain_training.data.split import MIN_FACTS, judging_part
 from kgbrain_training.data.training_data import TrainingData
@@ -110,6 +111,8 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         model=manifest.id,
         **verdict._asdict(),
     )
+    if verdict.accepted:  # here, since the parent must go on renewing its lease
+        make_cache(load_model(order.out))
     version = version_of(manifest, verified=verdict.verified, changes=changes)
     if verdict.mrr is not None:
         version.quality["judged_mrr"] = verdict.mrr

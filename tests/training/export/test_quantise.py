@@ -18,7 +18,7 @@ def test_a_large_scorer_is_stored_in_8_bits_and_a_row_ignores_its_batch(tmp_path
     entities[7] = 0
     entities[1] *= 1000
     export_network(tmp_path, decoder, entities, relations, ComplEx(2, 1, 1))
-    assert (tmp_path / SCORER).stat().st_size < 1.5 * entities.nbytes
+    assert (tmp_path / SCORER).stat().st_size < entities.nbytes
     products = [node for node in onnx.load(tmp_path / SCORER).graph.node if node.domain]
     shapes = [{one.name: one.i for one in node.attribute} for node in products]
     assert [(one["K"] % one["block_size"], one["N"] % 8) for one in shapes] == [(0, 0)] * 2  # CUDA

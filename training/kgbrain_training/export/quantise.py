@@ -1,7 +1,7 @@
-"""Stores a graph's large matrices in 8 bits. One question's product is bound by the bytes read.
+"""Stores a graph's large matrices in 8 bits, and its large tables in 16.
 
-ONNX Runtime's MatMulNBits rounds each row of its input on its own scale, so a question's scores do
-not depend on the rest of its batch.
+One question's product is bound by the bytes read. ONNX Runtime's MatMulNBits rounds each row of
+its input on its own scale, so a question's scores do not depend on the rest of its batch.
 """
 
 import math
@@ -30,9 +30,11 @@ def quantise(path: Path) -> bool:
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[1] in large:
             nodes += _quantised_product(graph, node, numpy_helper.to_array(large[node.input[1]]))
+        elif node.op_type == "Gather" and node.input[0] in large:
+            nodes += _halved_look_up(graph, node, numpy_helper.to_array(large[node.input[0]]))
         else:
             nodes.append(node)
-    if not any(node.domain == DOMAIN for node in nodes):
+    if len(nodes) == len(graph.node):
         return False
     del graph.node[:]
     graph.node.extend(nodes)
@@ -43,6 +45,19 @@ def quantise(path: Path) -> bool:
     model.opset_import.append(helper.make_opsetid(DOMAIN, 1))
     onnx.save(model, path)
     return True
+
+
+def _halved_look_up(
+    graph: onnx.GraphProto, look_up: onnx.NodeProto, table: Floats
+) -> list[onnx.NodeProto]:
+    """The nodes that replace `look_up`, with its table in 16 bits."""
+    result = look_up.output[0]
+    halved, rows = f"{result}.table", f"{result}.rows"
+    graph.initializer.append(numpy_helper.from_array(table.astype(np.float16), halved))
+    return [
+        helper.make_node("Gather", [halved, look_up.input[1]], [rows]),
+        helper.make_node("Cast", [rows], [result], to=onnx.TensorProto.FLOAT),
+    ]
 
 
 def _quantised_product(
