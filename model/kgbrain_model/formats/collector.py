@@ -33,6 +33,7 @@ class Collector:
     def __init__(self) -> None:
         self.ids = Ids()
         self.labels = Labels()
+        self.definitions: dict[tuple[str, str], Any] = {}
         self.left_out: Counter[str] = Counter()
         self.order_by_date = (
             True  # an export is in the order of its writes, whatever the clock said
@@ -46,7 +47,8 @@ class Collector:
         self.add_details(RowDetails())
 
     def is_empty(self) -> bool:
-        return not (self._rows[0] or self.labels or self.left_out.keys() - {"comment lines"})
+        left_out = self.left_out.keys() - {"comment lines"}
+        return not (self._rows[0] or self.labels or self.definitions or left_out)
 
     def add_details(self, details: RowDetails) -> int:
         """Their number."""
@@ -91,7 +93,8 @@ class Collector:
         self._sweep()
         numbered = self._numbered()
         twins = near_twins(numbered.entities) + near_twins(numbered.relations)
-        return FileContents(numbered, self.labels.all(), dict(self.left_out), self._repeats, twins)
+        labels, left_out = self.labels.all(), dict(self.left_out)
+        return FileContents(numbered, labels, left_out, self._repeats, twins, self.definitions)
 
     def _sweep(self) -> None:
         """Puts the statements in order, and keeps the last word on each fact."""

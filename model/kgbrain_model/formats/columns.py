@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.formats.export_format import VERSION_FIELD
+from kgbrain_model.formats.export_format import DEFINITION_FIELDS, VERSION_FIELD
 from kgbrain_model.names import excerpt
 
 Fields = Sequence[str | None]  # of each column; None for an extra one
@@ -16,10 +16,11 @@ DETAIL_FIELDS = ("confidence", "denied", "source", "expires_at", "ttl_seconds", 
 NODE_FIELDS = ("id", "label", "aliases", "description", "observations", "entity_type", "classes")
 NAME_THE_COLUMNS = "name the columns in a header, or with --columns (?columns= on an upload)"
 
+_EXPORT_FIELDS = ("inferred", VERSION_FIELD, *DEFINITION_FIELDS)
 # Titles are compared in lower case, by their letters and digits alone.
 _FIELDS = {
     field.replace("_", ""): field
-    for field in (*TRIPLE_FIELDS, *DETAIL_FIELDS, *NODE_FIELDS, "inferred", VERSION_FIELD)
+    for field in (*TRIPLE_FIELDS, *DETAIL_FIELDS, *NODE_FIELDS, *_EXPORT_FIELDS)
 }
 _SYNONYMS = {
     "subject": "head",

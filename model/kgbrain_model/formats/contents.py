@@ -31,6 +31,7 @@ class FileContents:
     left_out: dict[str, int] = field(default_factory=dict)  # by kind, such as "numeric literals"
     repeats: int = 0  # rows that were dropped because a later one states the same fact
     near_twins: list[list[str]] = field(default_factory=list)  # such as pan and Pan
+    definitions: dict[tuple[str, str], Any] = field(default_factory=dict)  # by kind and id
 
     @cached_property
     def statements(self) -> "Statements":

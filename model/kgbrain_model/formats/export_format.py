@@ -5,6 +5,8 @@ import re
 # Every record carries the version, so a sorted, filtered or joined export stays an export.
 VERSION_FIELD = "kgbrain_format"
 VERSION = 2  # 1 had no descriptions
+# A record with these and an id is a definition, such as a rule: its kind, and a JSON object.
+KIND_FIELD, DEFINITION_FIELD = DEFINITION_FIELDS = "kgbrain_kind", "kgbrain_definition"
 
 # A spreadsheet that expects another separator starts a cell after any of these.
 _SEPARATOR = r"(?<=[,;\t\r\n])"

@@ -1,4 +1,4 @@
-"""Named fields, from a table's row or a JSON object, to a statement or a label."""
+"""Named fields, from a table's row or a JSON object, to a statement, a label or a definition."""
 
 import math
 import re
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from kgbrain_model.errors import InputError
 from kgbrain_model.formats.collector import Collector, RowDetails
 from kgbrain_model.formats.columns import DETAIL_FIELDS, NODE_FIELDS, TRIPLE_FIELDS, Fields
-from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD
+from kgbrain_model.formats.export_format import DEFINITION_FIELD, KIND_FIELD, VERSION, VERSION_FIELD
 from kgbrain_model.formats.json_stream import DECODER
 from kgbrain_model.names import clean_text, excerpt, trim
 
@@ -30,6 +30,9 @@ def add_record(collector: Collector, record: Record) -> None:
     _check_version(collector, record)
     if _flag(record, "inferred"):
         collector.left_out["inferred facts"] += 1
+    elif KIND_FIELD in record:
+        id = collector.ids.names[number(_text(record, "id"))]
+        collector.definitions[_text(record, KIND_FIELD), id] = _definition(record)
     elif record.keys().isdisjoint(TRIPLE_FIELDS) and not record.keys().isdisjoint(NODE_FIELDS):
         _add_node(collector, number(_text(record, "id")), record)
     else:
@@ -94,6 +97,17 @@ def _add_node(collector: Collector, node: int, record: Record) -> None:
         collector.labels.describe(id, description if exported else trim(description))
     for name in classes:
         collector.add(node, collector.ids[_CLASS_RELATION], collector.ids[name])
+
+
+def _definition(record: Record) -> object:
+    """A table holds it as JSON in a cell."""
+    value = record.get(DEFINITION_FIELD)
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            value = DECODER.decode(value)
+    if not isinstance(value, dict):
+        raise InputError(f"{DEFINITION_FIELD} must be a JSON object")
+    return value
 
 
 def _description(record: Record) -> str:

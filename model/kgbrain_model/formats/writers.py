@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import Any, BinaryIO, Literal, Protocol, get_args
 
@@ -13,7 +13,12 @@ from numpy.typing import NDArray
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_model.formats.export_format import VERSION, VERSION_FIELD, guard_cell
+from kgbrain_model.formats.export_format import (
+    DEFINITION_FIELDS,
+    VERSION,
+    VERSION_FIELD,
+    guard_cell,
+)
 from kgbrain_model.graph.names import Names
 from kgbrain_model.statements import Details, Statements
 
@@ -24,7 +29,16 @@ Record = dict[str, object]  # holds only the fields that have a value
 
 _TRIPLE = Statement._fields[:3]
 # Columns join at the end, since programs may read the earlier ones by their places.
-_COLUMNS = (*Statement._fields, "inferred", "id", "label", "aliases", VERSION_FIELD, "description")
+_COLUMNS = (
+    *Statement._fields,
+    "inferred",
+    "id",
+    "label",
+    "aliases",
+    VERSION_FIELD,
+    "description",
+    *DEFINITION_FIELDS,
+)
 _ROWS_AT_ONCE = 20_000
 
 
@@ -97,13 +111,14 @@ def write_facts(
     stream: BinaryIO,
     format: Format = "jsonl",
     inferred: Iterable[Statement] = (),
+    definitions: Mapping[str, Mapping[str, object]] | None = None,  # by kind, then by id
 ) -> None:
     """Each of `inferred` has its probability as its confidence, and is never read as a fact."""
     syntax = _SYNTAXES[format]
     stream.write(syntax.header)
     for rows in _fact_rows(Statements.of(statements), syntax):
         stream.write(rows.encode())
-    others = map(syntax.row, _other_records(labels, inferred))
+    others = map(syntax.row, chain(_other_records(labels, inferred), _defined(definitions or {})))
     while rows := "".join(islice(others, _ROWS_AT_ONCE)):
         stream.write(rows.encode())
 
@@ -150,6 +165,12 @@ def _other_records(labels: Mapping[str, Label], inferred: Iterable[Statement]) -
     for id, (text, aliases, description) in labels.items():
         fields = "id", "label", "aliases", "description"
         yield _record(fields, (id, text, aliases or None, description))
+
+
+def _defined(definitions: Mapping[str, Mapping[str, object]]) -> Iterator[Record]:
+    for kind, of_kind in sorted(definitions.items()):
+        for id, definition in sorted(of_kind.items()):
+            yield _record(("id", *DEFINITION_FIELDS), (id, kind, definition))
 
 
 def _record(fields: Iterable[str], values: Iterable[object]) -> Record:

@@ -106,3 +106,17 @@ def test_the_format_follows_the_files_name():
     assert format_of("backup.2030.CSV.gz") == "csv"
     with pytest.raises(InputError, match=r"\.jsonl, \.csv or \.tsv"):
         format_of("backup.xlsx")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("statements", [[], [Statement("mug", "in", "sink")]])
+def test_definitions_come_back_from_an_export(format, statements):
+    rule = {"if": [["?x", 'a,"b\t', {"id": "?odd"}]], "then": ["?x", "=c", "1"], "deny": True}
+    definitions = {"rule": {"-r ": rule}, "relation": {"in": {"says": "{head}; {tail}"}}}
+    stream = io.BytesIO()
+    write_facts(statements, {}, stream, format, definitions=definitions)
+    contents = read_bytes(stream.getvalue(), f"a.{format}")
+    assert contents.definitions == {
+        (kind, id): one for kind, some in definitions.items() for id, one in some.items()
+    }
+    assert (list(contents.statements), contents.labels, contents.left_out) == (statements, {}, {})
