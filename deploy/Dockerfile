@@ -1,25 +1,46 @@
 # Two images from one file: `service` has no torch; `worker` adds it, to retrain.
-# Each compiles the numba kernels after its last install, so that a new container starts quickly.
-FROM python:3.11-slim AS base
+# The source comes last in each, so that an edit downloads no dependency again. Each then compiles
+# the numba kernels, so that a new container starts quickly.
+ARG BASE_IMAGE=docker.io/library/python:3.11-slim
+
+FROM ${BASE_IMAGE} AS system
 ENV PIP_NO_CACHE_DIR=1 \
     PIP_CONSTRAINT=/src/constraints.txt \
     PYTHONUNBUFFERED=1 \
     KGBRAIN_DATA_DIR=/data \
     NUMBA_CACHE_DIR=/var/cache/kgbrain/numba
-RUN useradd --uid 10001 --create-home kgbrain \
-    && install -d -o kgbrain -g kgbrain /data /var/cache/kgbrain
-COPY pyproject.toml constraints.txt README.md LICENSE /src/
+COPY constraints.txt /src/
+
+# These lists change only with the dependencies, whatever else changes in pyproject.toml.
+FROM system AS requirements
+COPY pyproject.toml /src/
+RUN python -c "import pathlib, tomllib; \
+    project = tomllib.loads(pathlib.Path('/src/pyproject.toml').read_text())['project']; \
+    pathlib.Path('/src/serve.txt').write_text('\n'.join(project['dependencies'])); \
+    pathlib.Path('/src/train.txt').write_text('\n'.join(project['optional-dependencies']['train']))"
+
+FROM system AS wheel
+COPY pyproject.toml README.md LICENSE /src/
 COPY model /src/model
 COPY training /src/training
 COPY service /src/service
-RUN pip install /src
+RUN pip wheel --no-deps --wheel-dir /wheel /src
+
+FROM system AS base
+RUN useradd --uid 10001 --create-home kgbrain \
+    && install -d -o kgbrain -g kgbrain /data /var/cache/kgbrain
+COPY --from=requirements /src/serve.txt /src/
+RUN pip install -r /src/serve.txt
 WORKDIR /data
 ENTRYPOINT ["kgbrain"]
 
 FROM base AS worker
 # torch's usual build holds CUDA, and runs without it too. An index with a CPU build saves gigabytes.
 ARG PIP_EXTRA_INDEX_URL=""
-RUN pip install "/src[train]"
+COPY --from=requirements /src/train.txt /src/
+RUN pip install -r /src/train.txt
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001
 RUN python -m kgbrain_model.warm_up
 CMD ["retrain", "--watch"]
@@ -28,6 +49,8 @@ FROM base AS service
 # docker-compose.gpu.yml adds the CUDA libraries that ONNX Runtime loads.
 ARG EXTRA_PACKAGES=""
 RUN if [ -n "$EXTRA_PACKAGES" ]; then pip install $EXTRA_PACKAGES; fi
+COPY --from=wheel /wheel /wheel
+RUN pip install --no-deps /wheel/*.whl
 USER 10001
 RUN python -m kgbrain_model.warm_up
 # On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON

@@ -55,10 +55,11 @@ def test_the_override_gives_the_gpu_to_scoring_and_training():
 
 
 def test_images_are_not_root_and_only_the_workers_has_torch():
-    _, base, worker, service = re.split(r"(?m)^FROM ", (ROOT / "deploy/Dockerfile").read_text())
+    *earlier, worker, service = re.split(r"(?m)^FROM ", (ROOT / "deploy/Dockerfile").read_text())
+    base = earlier[-1]
     assert all("\nUSER 10001\n" in stage for stage in (worker, service))
-    assert not re.search(r"torch|\[train\]", base + service)
-    for sources in re.findall(r"(?m)^COPY (.*) \S+$", base):
+    assert not re.search(r"torch|train\.txt", base + service)
+    for sources in re.findall(r"(?m)^COPY (?!--from)(.*) \S+$", "".join(earlier)):
         for source in sources.split():
             assert (ROOT / source).exists()
             assert f"!{source}\n" in (ROOT / ".dockerignore").read_text()
