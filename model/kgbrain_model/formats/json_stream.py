@@ -60,6 +60,10 @@ class JsonStream:
         self._check_length(self._position)
         return value
 
+    def last_text(self) -> str:
+        """The value that was just read, as it is written."""
+        return self._window[self._start : self._position]
+
     def items(self) -> Iterator[object]:
         """Of the list that comes next."""
         for _ in self._members("[]"):

@@ -15,7 +15,7 @@ class _Offer(NamedTuple):
 class Labels:
     def __init__(self) -> None:
         self._names: dict[str, list[str]] = {}
-        self._named: set[tuple[str, str]] = set()
+        self._named: dict[str, set[str]] = {}  # only of the ids that are named again
         self._descriptions: dict[str, str] = {}
         self._offered_names: dict[str, list[_Offer]] = {}
         self._offered_descriptions: dict[str, _Offer] = {}
@@ -26,9 +26,14 @@ class Labels:
 
     def add_names(self, id: str, names: Iterable[str]) -> None:
         """The first name that an id is given becomes its label, and the others its aliases."""
-        if fresh := [clean_text(name) for name in names if (id, name) not in self._named]:
-            self._names.setdefault(id, []).extend(fresh)
-            self._named.update((id, name) for name in fresh)
+        fresh = list(map(clean_text, names))
+        if id not in self._names:
+            self._names[id] = fresh
+            return
+        if id not in self._named:
+            self._named[id] = set(self._names[id])
+        self._names[id] += [name for name in fresh if name not in self._named[id]]
+        self._named[id].update(fresh)
 
     def describe(self, id: str, text: str) -> None:
         self._descriptions[id] = clean_description(text)
@@ -52,6 +57,6 @@ class Labels:
         descriptions |= self._descriptions
         labels = {}
         for id in dict.fromkeys([*self._names, *descriptions]):
-            text, *aliases = self._names.get(id, [""])
+            text, *aliases = self._names.get(id) or [""]
             labels[id] = Label(text, tuple(aliases), descriptions.get(id))
         return labels

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from itertools import chain
+from string import digits
 from typing import NamedTuple
 
 from kgbrain_model.errors import InputError
@@ -173,25 +174,23 @@ def _is_data(cells: list[str], width: int) -> bool:
 def _why_a_header(rows: list[Row], fields: Fields) -> str | None:
     """Why the first row is probably no data, though its titles do not settle the columns."""
     first, *others = (row.cells for row in rows)
-    wanted = [field for field in fields if field]
-    missing = [field for field in wanted if field not in field_names(first)]
+    # Names recur in other rows, if only with other numbers, as node1 and node7 do. Titles do not.
+    elsewhere = {cell.rstrip(digits) for cell in chain.from_iterable(others)}
+    lone = [cell for cell in first if cell.rstrip(digits) not in elsewhere]
+    if not others:
+        lone = [cell for cell in lone if cell == cell.rstrip(digits)]
+    missing = [field for field in fields if field and field not in field_names(lone)]
     if len(missing) == 1:
         return f"the header has no {missing[0]} column"
 
-    # Names recur in other rows, and titles do not.
-    elsewhere = set(chain.from_iterable(others))
-    lone = [cell for cell in first if cell and cell not in elsewhere]
     signs = [sum(map(could_be_title, lone)) >= 2]
     if "relation" in fields and others:
         column = fields.index("relation")
         relations = [cells[column] for cells in others if len(cells) > column]
+        is_capitalised = lone == first and all(cell[:1].isupper() for cell in first)
         signs += [
             any(map(is_relation_title, lone)),
-            {cell.lower() for cell in lone[:3]} in _INITIALS,
-            lone == first and all(map(_is_capitalised, first)) and all(map(str.islower, relations)),
+            {cell.lower() for cell in first[:3] if cell not in relations} in _INITIALS,
+            is_capitalised and all(map(str.islower, relations)),
         ]
     return "this row looks like a header, but its titles are unknown" if any(signs) else None
-
-
-def _is_capitalised(cell: str) -> bool:
-    return cell[:1].isupper()

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from xml.parsers import expat
 
 from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
@@ -9,6 +10,8 @@ from pyoxigraph import BlankNode, Literal, NamedNode, Quad, RdfFormat, parse
 from kgbrain_model.errors import InputError
 from kgbrain_model.formats.collector import Collector
 from kgbrain_model.formats.contents import LineError
+from kgbrain_model.formats.json_ld import small_documents
+from kgbrain_model.formats.text import MAX_ROW_SIZE
 
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
 _SKOS = "http://www.w3.org/2004/02/skos/core#"
@@ -47,13 +50,16 @@ def read_rdf(data: bytes, filename: str, syntax: str) -> Collector:
     digest = hashlib.sha256(repr(filename).encode())
     digest.update(data)
     graph = _Graph(filename, digest.hexdigest()[:16])
+    is_split = syntax == "jsonld" and len(data) > MAX_ROW_SIZE
+    documents: Iterable[str | bytes] = small_documents(data) if is_split else [data]
+    format = RdfFormat.from_extension(syntax)
     try:
-        # XML allows a relative namespace, which the library takes only when it is lenient.
-        format = RdfFormat.from_extension(syntax)
-        for quad in parse(data, format, base_iri=_BASE, lenient=syntax == "rdf"):
-            graph.add(quad)
+        for document in documents:
+            # XML allows a relative namespace, which the library takes only when it is lenient.
+            for quad in parse(document, format, base_iri=_BASE, lenient=syntax == "rdf"):
+                graph.add(quad)
     except SyntaxError as error:
-        raise _refusal(error) from None
+        raise _refusal(error, None if is_split else error.lineno) from None
     if syntax == "jsonld" and graph.collector.is_empty():
         raise InputError("holds no facts: JSON-LD ignores each key that no @context makes an IRI")
     return graph.collector
@@ -68,11 +74,11 @@ def _refuse_other_syntaxes(data: bytes) -> None:
             )
 
 
-def _refusal(error: SyntaxError) -> InputError:
+def _refusal(error: SyntaxError, line: int | None) -> InputError:
     if "remote context" in error.msg:
         return InputError("its @context lies at an address, and nothing is fetched; paste it in")
     cause = repr(re.sub(r"^Parser error .*?: ", "", error.msg)[:300])[1:-1]  # printable
-    return LineError(error.lineno, cause) if error.lineno else InputError(cause)
+    return LineError(line, cause) if line else InputError(cause)
 
 
 def _check_xml(data: bytes) -> None:

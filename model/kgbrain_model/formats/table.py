@@ -53,32 +53,44 @@ class _Reader:
         self._header_line, self._titles = layout.header or (0, [])
         self._is_kgtk = "node1" in map(title_word, self._titles)
         self._is_export = VERSION_FIELD in layout.fields
-        self._in_bulk = are_of_facts(layout.fields) and not self._is_kgtk
         clean = unguard_cell if self._is_export else trim
         self._details = SharedDetails(self.collector, layout.fields, clean)
 
     def add(self, batch: Batch) -> None:
-        if self._in_bulk and batch.lines and batch.lines[0] > self._header_line:
+        if batch.lines and batch.lines[0] > self._header_line:
             with suppress(InputError):  # row by row, the error gets its line
-                if self._add_plain_facts(batch.cells):
+                if self._add_in_bulk(batch.cells):
                     return
         for line, cells in batch.rows():
             try:
-                if line > self._header_line:
+                if line > self._header_line and any(cells):
                     self._add_row(cells)
                 elif line < self._header_line and any(map(trim, cells)):
                     self.collector.left_out["title rows"] += 1
             except InputError as error:
                 raise LineError(line, error) from None
 
-    def _add_plain_facts(self, rows: list[list[str]]) -> bool:
-        """Adds the rows column by column, unless one of them may be more than a fact."""
-        fields, collector = self._layout.fields, self.collector
-        if set(map(len, rows)) != {len(fields)}:
+    def _add_in_bulk(self, rows: list[list[str]]) -> bool:
+        """Adds the rows column by column, unless one of them needs a closer look."""
+        fields = self._layout.fields
+        if self._is_kgtk or set(map(len, rows)) != {len(fields)}:
             return False
         columns = list(zip(*rows, strict=True))
         if self._may_hold_comment_or_header(columns[0]):
             return False
+        if tuple(fields) == ("id", "label"):
+            return self._add_labels(columns[0], columns[1])
+        return are_of_facts(fields) and self._add_facts(columns)
+
+    def _add_labels(self, ids: Sequence[str], labels: Sequence[str]) -> bool:
+        if not all(texts := list(map(trim, labels))):
+            return False
+        for id, text in zip(map(trim, ids), texts, strict=True):
+            self.collector.labels.add_names(clean_id(id), [text])
+        return True
+
+    def _add_facts(self, columns: Sequence[Sequence[str]]) -> bool:
+        fields, collector = self._layout.fields, self.collector
         named = dict(zip(fields, columns, strict=True))
         if self._is_export and not all(map(str.isdigit, named[VERSION_FIELD])):
             return False
@@ -87,7 +99,7 @@ class _Reader:
         if qualifiers := [named[field] for field in self._details.fields]:
             details = list(map(self._details.number, *qualifiers))
         else:
-            details = [PLAIN] * len(rows)
+            details = [PLAIN] * len(heads)
         collector.add_columns(heads, relations, tails, details)
         for field, column in zip(fields, columns, strict=True):
             if field in (None, *NODE_FIELDS):

@@ -79,6 +79,14 @@ def test_blank_nodes_are_stable_within_a_file_and_never_shared_between_two():
     assert turtle("_:b :in :garage .").statements[0].head != first.head
 
 
+def test_json_ld_that_is_read_in_parts_keeps_its_context_and_its_blank_nodes():
+    nodes = [{"@id": f"n{n}", "in": {"@id": "_:box"}, "@index": "x" * 999} for n in range(1200)]
+    document = {"@graph": nodes, "@id": "home", "is": "tidy", "@context": {"@vocab": EX}}
+    about, *facts = read_bytes(json.dumps(document).encode(), "f.jsonld").statements.triples()
+    assert about == ("home", EX + "is", "tidy")
+    assert facts == [(f"n{n}", EX + "in", facts[0][2]) for n in range(1200)]
+
+
 LAUGHS = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(12))
 
 

@@ -81,6 +81,13 @@ def test_a_fact_about_column_names_is_no_header():
     assert triples("a,relation,b\nc,relation,d")[0] == ("a", "relation", "b")
 
 
+@pytest.mark.parametrize("word", ["node", "entity", "e", "thing", "Item"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_numbered_names_are_no_titles(word, count):
+    facts = [(f"{word}{2 * n + 1}", f"rel{n}", f"{word}{2 * n + 2}") for n in range(count)]
+    assert triples("\n".join(map(",".join, facts))) == facts
+
+
 def test_known_columns_qualify_a_fact_and_the_rest_is_counted():
     contents = read_bytes(
         b"Facts\nhead;relation;tail;Confidence;denied;source;expires at;note;updated_at;id\n"
@@ -161,7 +168,7 @@ def test_a_lifetime_counts_from_the_reading():
         ("f.tsv", b"a\tr\tb\nmug\n", "line 2: only one cell"),
         ("f.csv", b"Thing,Property,Value\na,r,b\n", "line 1: .* like a header.*--columns"),
         ("f.csv", b"Ding,Beziehung,Ort\na,r,b\n", "line 1: .* like a header.*--columns"),
-        ("f.csv", b"col1,col2,col3\n", "line 1: .* like a header.*--columns"),
+        ("f.csv", b"col1,col2,col3\na,r,b\n", "line 1: .* like a header.*--columns"),
         ("f.tsv", b"id\tterm1\tlabel\tterm2\ne1\ta\tr\tb\n", "line 1: .*--columns"),
         ("f.csv", b"head,relation,tail,updated_at\na,r,b,1/2/24\n", "line 2: .*--columns"),
         ("f.csv", b"head,relation,value\na,r,b\n", "line 1: the header has no tail column"),
