@@ -81,6 +81,13 @@ def test_each_upstream_format_becomes_a_data_folder(mirror, tmp_path, source, la
     assert "Licence: MIT" in (folder / "SOURCE.txt").read_text()
 
 
+def test_glosses_become_descriptions(mirror, tmp_path):
+    dataset = tiny(upstream.text_files("repo"), upstream.glossed_words("repo/glosses.txt"))
+    download(dataset, tmp_path / "tiny", mirror)
+    label = read_training_data(tmp_path / "tiny").labels["living_room.r"]
+    assert label.description == 'a room to sit in; "a cosy, warm one"'
+
+
 @pytest.mark.parametrize(
     ("source", "spoiled", "cause"),
     [

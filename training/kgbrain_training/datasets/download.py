@@ -63,8 +63,16 @@ def _fetch_tables(dataset: Dataset, mirror: str) -> dict[str, Sequence[tuple[str
         except (InputError, ValueError, LookupError, EOFError, tarfile.TarError) as error:
             raise DownloadError(f"{dataset.name} is damaged or has changed: {error}") from error
     ids = {id for triples in splits.values() for triple in triples for id in triple}
-    rows = [(id, " ".join(text.split())) for id, text in labels.items() if id in ids and text]
-    return {**splits, "labels": rows} if rows else {**splits}
+    used = {id: label for id, label in labels.items() if id in ids}
+    texts = {
+        "labels": _text_rows({id: label.text for id, label in used.items()}),
+        "descriptions": _text_rows({id: label.description for id, label in used.items()}),
+    }
+    return {**splits, **{name: rows for name, rows in texts.items() if rows}}
+
+
+def _text_rows(texts: Mapping[str, str | None]) -> list[tuple[str, str]]:
+    return [(id, " ".join(text.split())) for id, text in texts.items() if text]
 
 
 def _get(http: httpx.Client, url: str) -> bytes:

@@ -6,12 +6,12 @@ import tarfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from kgbrain_model.facts import Triple
+from kgbrain_model.facts import Label, Triple
 from kgbrain_model.formats import openke, read_bytes
 
 Fetch = Callable[[str], bytes]  # from "owner/repository/revision/path"
 SplitSource = Callable[[Fetch, str], list[Triple]]  # given a split's name
-LabelSource = Callable[[Fetch], dict[str, str]]
+LabelSource = Callable[[Fetch], dict[str, Label]]
 
 MAX_FILE_BYTES = 64 << 20
 
@@ -51,29 +51,36 @@ def numbered_files(folder: str) -> SplitSource:
 def names_without_suffix(folder: str) -> LabelSource:
     """mug.o is called mug."""
     return lambda fetch: {
-        name: name.rpartition(".")[0].replace("_", " ")
+        name: Label(name.rpartition(".")[0].replace("_", " "))
         for name in _names(fetch, folder, "entity").values()
     }
 
 
 def page_titles(path: str) -> LabelSource:
     """id<TAB>Page_title."""
-    return lambda fetch: {id: text.replace("_", " ") for id, text in _pairs(fetch(path))}
+    return lambda fetch: {id: Label(text.replace("_", " ")) for id, text in _pairs(fetch(path))}
 
 
 def glossed_words(path: str) -> LabelSource:
     """id<TAB>word, gloss."""
-    return lambda fetch: {id: text.partition(", ")[0] for id, text in _pairs(fetch(path))}
+    return lambda fetch: {id: _glossed(text) for id, text in _pairs(fetch(path))}
 
 
 def json_labels(path: str) -> LabelSource:
     """{id: {"label": ...}}."""
-    return lambda fetch: {id: entry["label"] for id, entry in json.loads(fetch(path)).items()}
+    return lambda fetch: {
+        id: Label(entry["label"]) for id, entry in json.loads(fetch(path)).items()
+    }
 
 
 def _triples(data: bytes, split: str) -> list[Triple]:
     contents = read_bytes(data, f"{split}.txt", max_bytes=MAX_FILE_BYTES)
     return contents.statements.triples()
+
+
+def _glossed(text: str) -> Label:
+    word, _, gloss = text.partition(", ")
+    return Label(word, description=gloss)
 
 
 def _pairs(data: bytes) -> list[tuple[str, str]]:
