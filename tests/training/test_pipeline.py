@@ -1,16 +1,19 @@
+import json
 import os
 import signal
 import time
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from kgbrain_model.errors import InputError, TrainingError
-from kgbrain_model.facts import Question
+from kgbrain_model.facts import Question, Statement
 from kgbrain_model.folder import FUSER, SCORER, WEIGHTS, load_model
 from kgbrain_model.inference.predictor import Predictor
 from kgbrain_training import recipe
+from kgbrain_training.data.folder import read_training_data
 from kgbrain_training.data.split import judging_part, validation_part
 from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.evaluation.ranks import filtered_ranks
@@ -100,6 +103,22 @@ def test_the_smallest_graphs_train_and_answer(tmp_path, facts):
     guesses = predictor.rank([Question(*facts[0][:2])])[0].top(5)
     assert all(0 <= guess.probability <= 1 for guess in guesses)
     assert sorted(predictor.model.facts()) == sorted(facts)
+
+
+def test_a_model_gives_back_each_statement_as_the_file_had_it(tmp_path):
+    plain = [Statement(*fact) for fact in homes(objects=3)]
+    qualified = [
+        Statement("thing0", "stored_in", "oven", 0.55, source="camera"),
+        Statement("ghost", "haunts", "room1", 0.25, source="camera"),
+        Statement("thing1", "made_of", "air", 0.75, denied=True),
+        Statement("thing2", "made_of", "tin", source="Åsa"),
+    ]
+    rows = (json.dumps(statement._asdict()) for statement in plain + qualified)
+    (tmp_path / "facts.jsonl").write_text("\n".join(rows))
+    run(tmp_path / "model", read_training_data(tmp_path / "facts.jsonl"), steps=2)
+    model = load_model(tmp_path / "model")
+    assert Counter(model.statements()) == Counter(plain + qualified)
+    assert model.was_fitted_on([one.triple for one in qualified]).tolist() == [1, 0, 0, 1]
 
 
 def test_too_few_facts_and_unknown_names_are_refused(tmp_path):

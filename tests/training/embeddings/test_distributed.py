@@ -32,7 +32,7 @@ def torchrun(*arguments):
 @pytest.fixture
 def two_ranks(tmp_path):
     def run(*options):
-        facts, out = tmp_path / "facts.tsv", tmp_path / "both"
+        facts, out = tmp_path / "facts.tsv", tmp_path / "model"
         write_tsv(facts, FACTS)
         printed = torchrun("kgbrain", "train", facts, "--out", out, "--device", "cpu", *options)
         assert len(printed.splitlines()) == 1
