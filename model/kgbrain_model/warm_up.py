@@ -4,6 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from kgbrain_model.counts.guesses import counted_guesses
+from kgbrain_model.counts.live import LiveCounts
 from kgbrain_model.features.embeddings import Embeddings, ModelIds
 from kgbrain_model.features.featuriser import (
     NOT_RERANKED,
@@ -11,7 +13,7 @@ from kgbrain_model.features.featuriser import (
     list_embedding_features,
     rows_of,
 )
-from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.features.statistics import PathTypes, Signatures, Statistics
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.inference.inheritance import count_siblings
 from kgbrain_model.inference.ranking import order_by_odds
@@ -24,8 +26,8 @@ def compile_kernels() -> None:
     graph = Graph(fact, 2)
     graph.answers(0, 0)
     first, ids, numbers = np.zeros(3, np.int64), np.zeros(1, np.int64), np.zeros(2, np.float32)
-    rules = Rules.uncounted(first, ids, ids)
-    statistics = Statistics(rules, Signatures(first, ids, *[numbers] * 4))
+    path_types = PathTypes.uncounted(first, ids, ids)
+    statistics = Statistics(path_types, Signatures(first, ids, *[numbers] * 4))
     featuriser = Featuriser(graph, statistics, None)
     featuriser.gather(0, 0)
     lists, table = featuriser.shortlists(ids, ids), np.ones((2, 2), np.float32)
@@ -37,6 +39,13 @@ def compile_kernels() -> None:
     )
     order_by_odds(lists.candidates, np.zeros(lists.candidates.shape), lists.withdrawn)
     combine(table, table)
+    counts = LiveCounts(graph)
+    counted_guesses(counts, 0, 0)
+    counts.agreement(0, 0)
+    counts.types_between(0, 1, 0)
+    counts.ends_of(0, (0,))
+    counts.path_record((0,), 0)
+    counts.has_precedent((0,), 0)
     count_siblings(graph.index, 0, 0, 0, ids, ids.copy())
 
 

@@ -1,4 +1,4 @@
-"""Fits a small model by minibatch descent."""
+"""Fits a small model by descent."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -38,3 +38,16 @@ def descend(
         optimiser.zero_grad()
         loss(chosen).backward()
         optimiser.step()
+
+
+def minimise(parameters: Iterable[Tensor], loss: Callable[[], Tensor], *, steps: int) -> None:
+    """L-BFGS, for a few parameters whose loss is cheap to take over all the data."""
+    optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
+
+    def differentiated() -> Tensor:
+        optimiser.zero_grad()
+        total = loss()
+        total.backward()
+        return total
+
+    optimiser.step(differentiated)

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 
 from kgbrain_model import folder
+from kgbrain_model.features import columns
 from kgbrain_model.features.embeddings import Embeddings
 from kgbrain_model.features.featuriser import Trained
 from kgbrain_model.folder.manifest import FuserFit, Manifest
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.inference.runtime import Fuser, Scorer
+from kgbrain_model.inference.runtime import FuserSession, Scorer
 from kgbrain_training import warm_start
 from kgbrain_training.budget import Budget, Work
 from kgbrain_training.devices import device_name
@@ -23,8 +24,8 @@ from kgbrain_training.embeddings.trainer import Trainer
 from kgbrain_training.export.onnx_graphs import export_fuser, export_network
 from kgbrain_training.fuser.checker_fit import fit_checker
 from kgbrain_training.fuser.examples import Source
-from kgbrain_training.fuser.fit import Fusing
-from kgbrain_training.fuser.plan import Plan
+from kgbrain_training.fuser.fit import FuserTrainer
+from kgbrain_training.fuser.workload import Workload
 from kgbrain_training.report.page import write_report
 from kgbrain_training.run import TrainingRun
 
@@ -35,14 +36,14 @@ REHEARSED_QUESTIONS = 128
 class Finishing:
     run: TrainingRun
     trainer: Trainer
-    fusing: Fusing
+    fuser_trainer: FuserTrainer
     budget: Budget
     out: Path
 
     def work(self, steps: int) -> Work:
         """What `write` does after so many steps."""
-        plan = self.run.fuser_plan(steps)
-        return {"export": 1, **plan.work(fits_fuser=not self._keeps_fuser(plan))}
+        workload = self.run.fuser_workload(steps)
+        return {"export": 1, **workload.work(fits_fuser=not self._keeps_fuser(workload))}
 
     def rehearse(self) -> None:
         """Export the network as it is and ask it some questions, for the budget to time both."""
@@ -58,40 +59,44 @@ class Finishing:
                 served.featurise(subjects, relations, list(answers[:, None]))
 
     def write(self, history: History) -> Manifest:
-        run, fusing, training_set = self.run, self.fusing, self.run.training_set
+        run, fuser_trainer, training_set = self.run, self.fuser_trainer, self.run.training_set
         self.budget.expect(self.work(self.trainer.steps))
         self.budget.report("export")
         torch.manual_seed(run.options.seed)
-        plan = run.fuser_plan(self.trainer.steps)
+        workload = run.fuser_workload(self.trainer.steps)
         with folder.staged(self.out) as draft:
             served = self._export_network(draft)
-            if run.parent and self._keeps_fuser(plan):
+            if run.parent and self._keeps_fuser(workload):
                 fitted, quality = run.parent.manifest.fuser, run.parent.manifest.quality
             else:
-                fitted = FuserFit(facts=training_set.size.facts, questions=plan.held_out)
-                quality = fusing.fit(served, plan)
+                fitted = FuserFit(facts=training_set.size.facts, questions=workload.held_out)
+                quality = fuser_trainer.fit(served, workload)
             self._export_fuser(draft)
             self.budget.report("check")
-            checker = fit_checker(training_set, served, Fuser(draft), plan.checked, fusing.rng)
-            weights = warm_start.kept_weights(self.trainer, fusing.fuser)
+            checker = fit_checker(
+                training_set, served, FuserSession(draft), workload.checked, fuser_trainer.rng
+            )
+            weights = warm_start.kept_weights(self.trainer, fuser_trainer.fuser)
             parts = folder.Parts(
                 vocabulary=training_set.vocabulary,
                 labels=run.data.labels,
                 fact_ids=training_set.fact_ids,
                 qualified=run.data.qualified,
-                statistics=fusing.statistics,
+                statistics=fuser_trainer.statistics,
                 checker=checker,
                 weights={name: tensor.cpu().numpy() for name, tensor in weights.items()},
             )
             folder.write_parts(draft, parts)
             manifest = self._manifest(history, fitted, quality)
-            rules, vocabulary = fusing.statistics.rules, training_set.vocabulary
-            write_report(draft, manifest, fusing.held_out, rules, vocabulary, run.data.labels)
+            path_types, vocabulary = fuser_trainer.statistics.path_types, training_set.vocabulary
+            write_report(
+                draft, manifest, fuser_trainer.held_out, path_types, vocabulary, run.data.labels
+            )
             return folder.seal(draft, manifest)
 
-    def _keeps_fuser(self, plan: Plan) -> bool:
+    def _keeps_fuser(self, workload: Workload) -> bool:
         parent, training_set = self.run.parent, self.run.training_set
-        return bool(parent and warm_start.has_better_fuser(parent, training_set, plan.held_out))
+        return bool(parent and warm_start.has_better_fuser(parent, training_set, workload.held_out))
 
     def _export_network(self, draft: Path) -> Source:
         """Returns the model as it will be served."""
@@ -103,12 +108,12 @@ class Finishing:
         )
         memory = Graph(training_set.fact_ids.memorised, training_set.size.entities)
         trained = Trained(Scorer(draft), embeddings, memory)
-        return Source(training_set.graph, self.fusing.statistics, trained)
+        return Source(training_set.graph, self.fuser_trainer.statistics, trained)
 
     def _export_fuser(self, draft: Path) -> None:
-        fusing = self.fusing
-        sample = fusing.sample.take(fusing.sample.everything()[:8])
-        export_fuser(draft, fusing.fuser, sample.features, sample.mask == 0, sample.relation)
+        fuser_trainer = self.fuser_trainer
+        sample = fuser_trainer.sample.take(fuser_trainer.sample.everything()[:8])
+        export_fuser(draft, fuser_trainer.fuser, sample.features, sample.mask == 0, sample.relation)
 
     def _manifest(self, history: History, fitted: FuserFit, quality: dict[str, float]) -> Manifest:
         run, size, processes = self.run, self.run.training_set.size, self.trainer.world.size
@@ -124,6 +129,7 @@ class Finishing:
             entities=size.entities,
             relations=size.relations // 2,
             facts=len(run.training_set.fact_ids.facts),
+            features=columns.NAMES,
             fuser=fitted,
             quality=quality | {f"{name}_mrr": mrr for name, mrr in history.best_mrr.items()},
             curve=history.curve,

@@ -18,7 +18,7 @@ from kgbrain_training.embeddings.distributed import World, joined_world
 from kgbrain_training.embeddings.loop import Loop, follow_main
 from kgbrain_training.embeddings.validation import Validator
 from kgbrain_training.finishing import Finishing
-from kgbrain_training.fuser.fit import Fusing
+from kgbrain_training.fuser.fit import FuserTrainer
 from kgbrain_training.options import Progress, TrainOptions
 from kgbrain_training.recipe import check_names, default_minutes
 from kgbrain_training.run import TrainingRun
@@ -85,11 +85,11 @@ def _train_where_possible(run: TrainingRun, world: World, out: Path, budget: Bud
 def _train(run: TrainingRun, world: World, out: Path, budget: Budget) -> Manifest:
     options, training_set = run.options, run.training_set
     torch.manual_seed(options.seed)
-    fusing = Fusing(training_set, options.seed, run.device, budget)
+    fuser_trainer = FuserTrainer(training_set, options.seed, run.device, budget)
     trainer = run.make_trainer(world)
     if run.parent:
-        start_from(run.parent, trainer, fusing.fuser, training_set)
-    finishing = Finishing(run, trainer, fusing, budget, out)
+        start_from(run.parent, trainer, fuser_trainer.fuser, training_set)
+    finishing = Finishing(run, trainer, fuser_trainer, budget, out)
     validator, checkpoint = Validator(training_set), Checkpoint(out, run.identity())
     loop = Loop(trainer, validator, checkpoint, budget, options.steps, finishing.work)
     resumed = options.resume and loop.resume()

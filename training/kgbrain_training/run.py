@@ -12,7 +12,7 @@ from kgbrain_training.data.training_set import TrainingSet, prepare
 from kgbrain_training.embeddings.distributed import ALONE, World
 from kgbrain_training.embeddings.trainer import Trainer
 from kgbrain_training.embeddings.tune_regularisation import tune_regularisation
-from kgbrain_training.fuser.plan import Plan
+from kgbrain_training.fuser.workload import Workload
 from kgbrain_training.options import TrainOptions
 from kgbrain_training.recipe import Recipe, recipe_for
 
@@ -55,7 +55,8 @@ class TrainingRun:
     def make_trainer(self, world: World = ALONE) -> Trainer:
         return Trainer(self.training_set, self.recipe, self.options.seed, self.device, world)
 
-    def fuser_plan(self, steps: int) -> Plan:
+    def fuser_workload(self, steps: int) -> Workload:
         """It follows from the steps and not from the time, so that `--steps` reproduces a run."""
         effort = max(min(steps / self.recipe.full_steps, self.fuser_effort), LEAST_EFFORT)
-        return Plan.of(self.training_set, effort, self.parent is not None)
+        is_warm = self.parent is not None and warm_start.lends_fuser(self.parent)
+        return Workload.of(self.training_set, effort, is_warm)

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kgbrain_model.features import columns
 from kgbrain_model.folder import Model
 from kgbrain_model.graph.names import MISSING, Names
 from kgbrain_model.networks.fuser import Fuser
@@ -16,6 +17,7 @@ BY_ENTITY = ("network.entities", "complex.entities")
 BY_RELATION = (
     "network.relations",
     "complex.relations",
+    "fuser.calibrator.further.by_relation",
     *(
         f"fuser.{tower}.{table}"
         for tower in ("evidence", "correction")
@@ -30,11 +32,17 @@ def kept_weights(trainer: Trainer, fuser: Fuser) -> dict[str, Tensor]:
     return trainer.average.state_dict() | _rest(trainer, fuser)
 
 
+def lends_fuser(parent: Model) -> bool:
+    """Its weights belong to the columns that it read."""
+    return parent.manifest.features == columns.NAMES
+
+
 def has_better_fuser(parent: Model, training_set: TrainingSet, questions: int) -> bool:
     """Than a short run would fit on `questions`, for a graph that has changed little since."""
     fitted = parent.manifest.fuser
     similar = 1 / MOST_GROWTH < training_set.size.facts / fitted.facts < MOST_GROWTH
-    return similar and fitted.questions > 2 * questions
+    is_usable = lends_fuser(parent) and not parent.manifest.is_outdated
+    return is_usable and similar and fitted.questions > 2 * questions
 
 
 def fits(parent: Model, recipe: Recipe) -> bool:
@@ -59,6 +67,8 @@ def start_from(parent: Model, trainer: Trainer, fuser: Fuser, training_set: Trai
     )
     relations = torch.cat([2 * relations, 2 * relations + 1], dim=1)
     for name, weights in (trainer.models.state_dict() | _rest(trainer, fuser)).items():
+        if name.startswith("fuser.") and not (lends_fuser(parent) and name in saved):
+            continue
         table = name.removeprefix("squares.")
         if table in BY_ENTITY + BY_RELATION:
             rows, saved_rows = entities if table in BY_ENTITY else relations

@@ -130,12 +130,12 @@ def describe_candidates(
         cover, around = cover * each, around * each
         askers, common, rare = askers * degree * each, common * degree * each, rare * degree * each
         row = row_of[entity]
-        for column in range(c.REACHED):
+        for column in c.GATHERED:
             out[at, column] = work.sums[row, column]
         out[at, c.LIKE_BEST], out[at, c.LIKE_SUM] = like_best, like_sum
         out[at, c.LIKE_COVER], out[at, c.NEAR_AROUND] = cover, around
         out[at, c.NEAR_ASKERS], out[at, c.NEAR_ASKERS_BEST] = askers, best_asker
-        for column in range(c.LINKS):
+        for column in c.LOG_SCALED:
             if out[at, column] > 0:
                 out[at, column] = 0.4 * _log1p(300 * out[at, column])
         begin, end = span(index, entity, relation ^ 1)

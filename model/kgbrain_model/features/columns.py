@@ -1,43 +1,98 @@
-"""The columns of a candidate's feature row. Changing them changes the model format."""
+"""The columns of a candidate's feature row, by name and in groups.
 
-from itertools import count
+A model's manifest lists the names that it reads, so a new column breaks no stored model. A name
+must keep its meaning: a column that is computed differently needs a new one.
+"""
 
-_next = count().__next__
+from collections.abc import Sequence
+from itertools import chain
 
-# Paths from the subject. A 2-cycle has length 1, a triangle length 2.
-CYCLE_BEST, TRIANGLE_BEST, LONG_BEST = _next(), _next(), _next()
-CYCLE_SUM, TRIANGLE_SUM, LONG_SUM = _next(), _next(), _next()
-PATH_BEST, PATH_SECOND = _next(), _next()
-PATH_REPEATS = _next()  # confidence weighted by how many paths of the type arrive
-PATH_TYPES = _next()
+import numpy as np
+
+from kgbrain_model.arrays import Floats
+
+Group = tuple[int, ...]
+
+NAMES: list[str] = []
+
+
+def _add(*names: str) -> Group:
+    NAMES.extend(names)
+    return tuple(map(NAMES.index, names))
+
+
+def _side_by_side(*groups: Group) -> slice:
+    """Groups that were added in this order, as a slice, which takes them without a copy."""
+    columns = list(chain(*groups))
+    assert columns == list(range(columns[0], columns[-1] + 1))
+    return slice(columns[0], columns[-1] + 1)
+
+
+# Paths from the subject, by length: a 2-cycle has one step, and a triangle two.
+BEST_BY_LENGTH = _add("cycle_best", "triangle_best", "long_best")
+SUM_BY_LENGTH = _add("cycle_sum", "triangle_sum", "long_sum")
+PATH_BEST, PATH_SECOND = _add("path_best", "path_second")
+# Confidence weighted by how many paths of the type arrive, and the number of types.
+PATH_REPEATS, PATH_TYPES = _add("path_repeats", "path_types")
 # The same, judged by the subject's own known answers.
-OWN_BEST, OWN_SUM = _next(), _next()
+OWN_BEST, OWN_SUM = _add("own_best", "own_sum")
 # The chance that a random walk of the type arrives, times how often such walks find answers.
-WALK_BEST, WALK_SHORT, WALK_LONG, WALK_OWN = _next(), _next(), _next(), _next()
+WALK_BEST, WALK_SHORT, WALK_LONG, WALK_OWN = _add(
+    "walk_best", "walk_short", "walk_long", "walk_own"
+)
+WALK_BY_LENGTH = WALK_SHORT, WALK_SHORT, WALK_LONG
 # Peers, which share an edge with the subject, have this answer.
-STAR_BEST, STAR_SUM, STAR_RARE, STAR_OVERALL, STAR_MEAN = (_next() for _ in range(5))
+STAR_BEST, STAR_SUM, STAR_RARE, STAR_OVERALL, STAR_MEAN = _add(
+    "star_best", "star_sum", "star_rare", "star_overall", "star_mean"
+)
 # A random walk of any relations arrives; and the entities that it reaches have this answer.
-NEAR, NEAR_VOTES = _next(), _next()
-REACHED = _next()  # so far, columns gathered outward from the subject
+NEAR, NEAR_VOTES = _add("near", "near_votes")
+# All so far are gathered outward from the subject. They come first, because they also number the
+# columns of `Workspace.sums`.
+GATHERED = tuple(range(len(NAMES)))
 
 # The candidate shares an edge with known answers.
-LIKE_BEST, LIKE_SUM, LIKE_COVER = REACHED, _next(), _next()
+LIKENESS = LIKE_BEST, LIKE_SUM, LIKE_COVER = _add("like_best", "like_sum", "like_cover")
 # The nearness of the candidate's neighbours, and of the subjects that have it as an answer.
-NEAR_AROUND, NEAR_ASKERS, NEAR_ASKERS_BEST = _next(), _next(), _next()
-LINKS, COMMON_NEIGHBOURS, COMMON_RARE = _next(), _next(), _next()
-DEGREE, TIMES_ANSWER, IS_SUBJECT = _next(), _next(), _next()
-FIT_BEST, FIT_MEAN = _next(), _next()
-PER_CANDIDATE = _next()
+SURROUNDINGS = NEAR_AROUND, NEAR_ASKERS, NEAR_ASKERS_BEST = _add(
+    "near_around", "near_askers", "near_askers_best"
+)
+LOG_SCALED = GATHERED + LIKENESS + SURROUNDINGS
+NEIGHBOURS = LINKS, COMMON_NEIGHBOURS, COMMON_RARE = _add(
+    "links", "common_neighbours", "common_rare"
+)
+CANDIDATE = DEGREE, TIMES_ANSWER, IS_SUBJECT, FIT_BEST, FIT_MEAN = _add(
+    "degree", "times_answer", "is_subject", "fit_best", "fit_mean"
+)
 
 # The same for every candidate of a question.
-SUBJECT_DEGREE, KNOWN, NONE_KNOWN = PER_CANDIDATE, _next(), _next()
-SUBJECT_FIT_BEST, SUBJECT_FIT_MEAN, PEERS_ASKED = _next(), _next(), _next()
-FAN_OUT, FAN_IN = _next(), _next()
-EVIDENCE = _next()
+SUBJECT = SUBJECT_DEGREE, KNOWN, NONE_KNOWN, SUBJECT_FIT_BEST, SUBJECT_FIT_MEAN, PEERS_ASKED = _add(
+    "subject_degree", "known", "none_known", "subject_fit_best", "subject_fit_mean", "peers_asked"
+)
+RELATION = FAN_OUT, FAN_IN = _add("fan_out", "fan_in")
 
 # From embeddings. All zero where the subject or the candidate has none.
-TRAINED, NETWORK, BILINEAR, REVERSE = EVIDENCE, _next(), _next(), _next()
-NETWORK_RANK, NETWORK_SHARE, BILINEAR_RAW, REVERSE_RAW = _next(), _next(), _next(), _next()
-COSINE, COSINE_KNOWN_BEST, COSINE_KNOWN_MEAN = _next(), _next(), _next()
-COSINE_PEER_BEST, COSINE_PEER_MEAN, REVERSE_MARGIN, BILINEAR_MARGIN = (_next() for _ in range(4))
-FEATURES = _next()
+SCORES = TRAINED, NETWORK, COMPLEX, REVERSE = _add("trained", "network", "complex", "reverse")
+SCORE_DETAILS = NETWORK_RANK, NETWORK_SHARE, COMPLEX_RAW, REVERSE_RAW = _add(
+    "network_rank", "network_share", "complex_raw", "reverse_raw"
+)
+COSINES = COSINE, COSINE_KNOWN_BEST, COSINE_KNOWN_MEAN, COSINE_PEER_BEST, COSINE_PEER_MEAN = _add(
+    "cosine", "cosine_known_best", "cosine_known_mean", "cosine_peer_best", "cosine_peer_mean"
+)
+MARGINS = REVERSE_MARGIN, COMPLEX_MARGIN = _add("reverse_margin", "complex_margin")
+
+FROM_EVIDENCE = _side_by_side(LOG_SCALED, NEIGHBOURS, CANDIDATE, SUBJECT, RELATION)
+FROM_EMBEDDINGS = _side_by_side(SCORES, SCORE_DETAILS, COSINES, MARGINS)
+BLENDED = _side_by_side(SCORES)
+FEATURES = len(NAMES)
+
+
+class Selection:
+    """The columns that one model reads, in its own order."""
+
+    def __init__(self, names: Sequence[str] = NAMES) -> None:
+        self._columns = None if list(names) == NAMES else [NAMES.index(name) for name in names]
+
+    def of(self, features: Floats) -> Floats:
+        """[..., FEATURES] -> [..., the model's features]."""
+        return features if self._columns is None else np.take(features, self._columns, axis=-1)

@@ -1,4 +1,4 @@
-"""What the embeddings say about each candidate: the network, the bilinear model and cosines."""
+"""What the embeddings say about each candidate: the network, the ComplEx model and cosines."""
 
 import math
 from typing import NamedTuple
@@ -17,7 +17,7 @@ SCALE = 0.25  # brings logits near the size of the other columns
 
 
 class Embeddings(NamedTuple):
-    """The bilinear model's tables, as [real ‖ imaginary].
+    """The ComplEx model's tables, as [real ‖ imaginary].
 
     An entity's vector is `codes` times `scales`: a question reads hundreds, so bytes are time.
     """
@@ -132,13 +132,13 @@ def add_embedding_features(
         best_network = max(best_network, network[at])
         best_forward, best_reverse = max(best_forward, score), max(best_reverse, reverse)
         out[at, c.TRAINED] = 1
-        out[at, c.BILINEAR_RAW], out[at, c.REVERSE_RAW] = SCALE * score, SCALE * reverse
+        out[at, c.COMPLEX_RAW], out[at, c.REVERSE_RAW] = SCALE * score, SCALE * reverse
         out[at, c.COSINE] = 2 * _dot(own, embeddings, row) / (lengths[own_row] * lengths[row])
         out[at, c.COSINE_KNOWN_BEST], out[at, c.COSINE_KNOWN_MEAN] = _likeness(
             known, embeddings, ids, other, lengths[row], known_read
         )
         if high > low:
-            out[at, c.BILINEAR_MARGIN] = SCALE * (score - usual)
+            out[at, c.COMPLEX_MARGIN] = SCALE * (score - usual)
         begin, end = span(index, entity, relation ^ 1)
         if end > begin:
             peers, peers_read = index.keys[begin:end], min(end - begin, MOST_PEERS)
@@ -160,5 +160,5 @@ def add_embedding_features(
             out[at, c.NETWORK] = SCALE * (network[at] - best_network)
             out[at, c.NETWORK_RANK] = -math.log(1 + ahead) / 2
             out[at, c.NETWORK_SHARE] = SCALE * (network[at] - best_network - math.log(total))
-            out[at, c.BILINEAR] = out[at, c.BILINEAR_RAW] - SCALE * best_forward
+            out[at, c.COMPLEX] = out[at, c.COMPLEX_RAW] - SCALE * best_forward
             out[at, c.REVERSE] = out[at, c.REVERSE_RAW] - SCALE * best_reverse

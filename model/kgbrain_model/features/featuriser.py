@@ -13,7 +13,7 @@ from kgbrain_model.features.nearness import spread_nearness
 from kgbrain_model.features.paths import follow_paths
 from kgbrain_model.features.shortlist import BY_NETWORK, BY_PRIOR, SHORTLIST, choose
 from kgbrain_model.features.stars import follow_stars
-from kgbrain_model.features.statistics import Rules, Statistics
+from kgbrain_model.features.statistics import PathTypes, Statistics
 from kgbrain_model.features.workspace import Workspace, begin
 from kgbrain_model.graph.index import Graph, Index, holds, span
 from kgbrain_model.inference.runtime import Scorer
@@ -49,9 +49,11 @@ def rows_of(index: Index, ids: ModelIds, subjects: Ints) -> Ints:
 
 
 @kernel
-def _gather(index: Index, rules: Rules, subject: int, relation: int, work: Workspace) -> float:
+def _gather(
+    index: Index, path_types: PathTypes, subject: int, relation: int, work: Workspace
+) -> float:
     begin(index, subject, relation, work)
-    follow_paths(index, rules, subject, relation, work)
+    follow_paths(index, path_types, subject, relation, work)
     spread_nearness(index, subject, relation, work)
     return follow_stars(index, subject, relation, work)
 
@@ -67,10 +69,10 @@ def _list_evidence(
     work: Workspace,
     lists: Shortlists,
 ) -> None:
-    rules, signatures = statistics
+    path_types, signatures = statistics
     for at in range(len(subjects)):
         subject, relation, row = subjects[at], relations[at], lists.candidates[at]
-        peers_asked = _gather(index, rules, subject, relation, work)
+        peers_asked = _gather(index, path_types, subject, relation, work)
         base, scored, by_score = lists.base[at, : len(ids.rows) - 1], ids.entities[:0], BY_PRIOR
         if lists.subject_rows[at] >= 0:
             base, scored, by_score = lists.base[at, : len(ids.entities)], ids.entities, BY_NETWORK
@@ -153,7 +155,7 @@ class Featuriser:
     def gather(self, subject: int, relation: int) -> Workspace:
         """The subject's paths and stars, until this thread's next question."""
         work = self._workspace()
-        _gather(self.graph.index, self.statistics.rules, subject, relation, work)
+        _gather(self.graph.index, self.statistics.path_types, subject, relation, work)
         return work
 
     def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints = _NOBODY) -> Shortlists:

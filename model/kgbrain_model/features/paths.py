@@ -7,7 +7,7 @@ import numpy as np
 from kgbrain_model.arrays import Floats, as_id, inner_kernel, kernel
 from kgbrain_model.features import columns as c
 from kgbrain_model.features import workspace as w
-from kgbrain_model.features.statistics import DOUBT, Rules
+from kgbrain_model.features.statistics import DOUBT, PathTypes
 from kgbrain_model.features.workspace import MOST_WALKS, Workspace, arrive, row_for, take_arrivals
 from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
@@ -37,10 +37,13 @@ def _visited_bits(work: Workspace, walk: int) -> int:
 
 
 @kernel
-def walk(index: Index, rules: Rules, subject: int, relation: int, work: Workspace) -> int:
+def walk(index: Index, path_types: PathTypes, subject: int, relation: int, work: Workspace) -> int:
     """List the walks of each type that visit no entity twice. Returns how many types fitted."""
     keys, chance, walks_of = index.keys, work.chance, work.walks_of
-    first, types = rules.first[relation], rules.first[relation + 1] - rules.first[relation]
+    first, types = (
+        path_types.first[relation],
+        path_types.first[relation + 1] - path_types.first[relation],
+    )
     spans = np.empty((MOST_EXTENDED, 3), np.int64)
     work.walk_end[0], chance[0] = subject, 1.0
     used = walks_of[0] = 1
@@ -48,7 +51,7 @@ def walk(index: Index, rules: Rules, subject: int, relation: int, work: Workspac
     for node in range(types):
         if used + LOOK_UP_COST * look_ups + MOST_PER_TYPE + MOST_EXTENDED > MOST_WALKS:
             return node
-        parent, step = rules.parent[first + node], rules.step[first + node]
+        parent, step = path_types.parent[first + node], path_types.step[first + node]
         begin, end = (0, 1) if parent < 0 else (walks_of[parent], walks_of[parent + 1])
         extended, leading, onward = min(end - begin, MOST_EXTENDED), 0, 0
         look_ups += extended
@@ -95,26 +98,30 @@ def _tally(work: Workspace, node: int, reached: int) -> None:
 
 
 @inner_kernel
-def _judge(rules: Rules, rule: int, tally: Floats, says: Floats) -> None:
+def _judge(path_types: PathTypes, path_type: int, tally: Floats, says: Floats) -> None:
     for linked in range(2):
         if tally[linked, w.CASES] > 0:
-            confidence = rules.held[rule, linked] / (rules.cases[rule, linked] + DOUBT)
+            confidence = path_types.held[path_type, linked] / (
+                path_types.cases[path_type, linked] + DOUBT
+            )
             own_cases = tally[linked, w.CASES] + OWN_PRIOR - 1
             own = min((tally[linked, w.HELD] + OWN_PRIOR * confidence) / own_cases, 0.999)
             says[linked, CONFIDENCE], says[linked, OWN] = confidence, own
             says[linked, WEIGHT] = -math.log(1 - min(confidence, 0.999))
             says[linked, OWN_WEIGHT] = -math.log(1 - own)
-            says[linked, HIT_RATE] = rules.hit_rate[rule, linked]
+            says[linked, HIT_RATE] = path_types.hit_rate[path_type, linked]
             says[linked, OWN_RATE] = tally[linked, w.MASS_HELD] / (tally[linked, w.MASS] + 1e-12)
 
 
 @kernel
-def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: Workspace) -> int:
+def follow_paths(
+    index: Index, path_types: PathTypes, subject: int, relation: int, work: Workspace
+) -> int:
     """Add each path type's say to the entities that it reaches, and fill `work.tally`."""
-    types, first = walk(index, rules, subject, relation, work), rules.first[relation]
+    types, first = walk(index, path_types, subject, relation, work), path_types.first[relation]
     sums, says = work.sums, np.zeros((2, 6), np.float32)
     for node in range(types):
-        reached, rule = 0, first + node
+        reached, path_type = 0, first + node
         for one in range(work.walks_of[node] & NEIGHBOUR, work.walks_of[node + 1]):
             row = row_for(work, index, subject, relation, as_id(work.walk_end[one]))
             if row:
@@ -122,10 +129,12 @@ def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: 
         _tally(work, node, reached)
         if reached == 0:
             continue
-        _judge(rules, rule, work.tally[node], says)
-        ever_held = rules.held[rule, 0] + rules.held[rule, 1] > 0
-        parent = rules.parent[rule]
-        length = 0 if parent < 0 else 1 if rules.parent[first + parent] < 0 else 2
+        _judge(path_types, path_type, work.tally[node], says)
+        ever_held = path_types.held[path_type, 0] + path_types.held[path_type, 1] > 0
+        parent = path_types.parent[path_type]
+        length = 0 if parent < 0 else 1 if path_types.parent[first + parent] < 0 else 2
+        best_of_length, sum_of_length = c.BEST_BY_LENGTH[length], c.SUM_BY_LENGTH[length]
+        walk_of_length = c.WALK_BY_LENGTH[length]
         for at in range(reached):
             row = as_id(work.touched[at])
             arrivals, mass = take_arrivals(work, row)
@@ -137,15 +146,18 @@ def follow_paths(index: Index, rules: Rules, subject: int, relation: int, work: 
             sums[row, c.PATH_SECOND] = max(sums[row, c.PATH_SECOND], min(best, confidence))
             if confidence > best:
                 sums[row, c.PATH_BEST] = confidence
-                work.notes[row, w.BEST_WALK], work.notes[row, w.BEST_RULE] = work.via[row], rule
-            sums[row, c.CYCLE_BEST + length] = max(sums[row, c.CYCLE_BEST + length], confidence)
-            sums[row, c.CYCLE_SUM + length] += weight
+                work.notes[row, w.BEST_WALK], work.notes[row, w.BEST_TYPE] = (
+                    work.via[row],
+                    path_type,
+                )
+            sums[row, best_of_length] = max(sums[row, best_of_length], confidence)
+            sums[row, sum_of_length] += weight
             sums[row, c.PATH_REPEATS] += weight * np.float32(arrivals - 1)
             sums[row, c.PATH_TYPES] += np.float32(0.01)
             sums[row, c.OWN_BEST] = max(sums[row, c.OWN_BEST], says[linked, OWN])
             sums[row, c.OWN_SUM] += says[linked, OWN_WEIGHT]
             arrives = mass * says[linked, HIT_RATE]
             sums[row, c.WALK_BEST] = max(sums[row, c.WALK_BEST], arrives)
-            sums[row, c.WALK_SHORT + (length == 2)] += arrives
+            sums[row, walk_of_length] += arrives
             sums[row, c.WALK_OWN] += mass * says[linked, OWN_RATE]
     return types

@@ -10,7 +10,7 @@ from kgbrain_model.arrays import Floats, Ints
 DOUBT = 3.0
 
 
-class Rules(NamedTuple):
+class PathTypes(NamedTuple):
     """For each directed relation, a tree of path types, the most useful branches first."""
 
     first: Ints  # [relations + 1]: a relation's nodes are first[r]:first[r + 1]
@@ -22,7 +22,7 @@ class Rules(NamedTuple):
     hit_rate: Floats  # the chance that a random walk along the path ends on an answer
 
     @classmethod
-    def uncounted(cls, first: Ints, parent: Ints, step: Ints) -> "Rules":
+    def uncounted(cls, first: Ints, parent: Ints, step: Ints) -> "PathTypes":
         none = np.zeros((len(step), 2), np.int64)
         return cls(first, parent, step, none, none, none.astype(np.float32))
 
@@ -39,5 +39,5 @@ class Signatures(NamedTuple):
 
 
 class Statistics(NamedTuple):
-    rules: Rules
+    path_types: PathTypes
     signatures: Signatures

@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Flags, Floats, Ints, Places, Rows, as_id, inner_kernel, kernel
-from kgbrain_model.features.columns import REACHED
+from kgbrain_model.features.columns import GATHERED
 from kgbrain_model.graph.index import NEIGHBOUR, Index, has_edge, thinned
 
 MOST_REACHED = 12_288
 MOST_LINKS = 4096  # of the subject's edges
 MOST_WALKS = 14_000
-MOST_RULES = 2048  # tree nodes of one relation
+MOST_NODES = 2048  # tree nodes of one relation
 EDGE_SLOTS = 8192
 
 # Columns of `Workspace.notes`.
-BEST_WALK, BEST_RULE, STAR_EDGE, STAR_PEER, STAR_HELD, STAR_CASES = range(6)
+BEST_WALK, BEST_TYPE, STAR_EDGE, STAR_PEER, STAR_HELD, STAR_CASES = range(6)
 # Columns of `Workspace.tally`: entities reached, known answers among them, and the walks' chances.
 CASES, HELD, MASS, MASS_HELD = range(4)
 
@@ -29,7 +29,7 @@ class Workspace(NamedTuple):
     is_known: Flags  # [rows]: a stored answer
     links: Rows  # [rows]: edges of other relations from the subject
     near: Floats  # [rows]: the column NEAR again, where it is quicker to read
-    sums: Floats  # [rows, REACHED]
+    sums: Floats  # [rows, GATHERED]
     notes: Ints  # [rows, 6]: what the reasons cite
     # How the current pattern reaches a row. It leaves the first two at zero.
     arrivals: Rows
@@ -39,8 +39,8 @@ class Workspace(NamedTuple):
     walk_end: Places  # [walks]
     walk_before: Places  # [walks]: the one that this one extends. Walk 0 is the subject alone
     chance: Floats  # [walks]
-    walks_of: Ints  # [rules + 1]: node n owns walks_of[n]:walks_of[n + 1]
-    tally: Floats  # [rules, 2, 4]: for entities with no other edge from the subject, and with one
+    walks_of: Ints  # [nodes + 1]: node n owns walks_of[n]:walks_of[n + 1]
+    tally: Floats  # [nodes, 2, 4]: for entities with no other edge from the subject, and with one
     edges: Ints  # [EDGE_SLOTS, 2]: hash table of the known answers' edges
 
     @classmethod
@@ -52,7 +52,7 @@ class Workspace(NamedTuple):
             is_known=np.zeros(MOST_REACHED, np.bool_),
             links=np.zeros(MOST_REACHED, np.uint16),
             near=np.zeros(MOST_REACHED, np.float32),
-            sums=np.zeros((MOST_REACHED, REACHED), np.float32),
+            sums=np.zeros((MOST_REACHED, len(GATHERED)), np.float32),
             notes=np.zeros((MOST_REACHED, 6), np.int64),
             arrivals=np.zeros(MOST_REACHED, np.uint16),
             mass=np.zeros(MOST_REACHED, np.float32),
@@ -61,8 +61,8 @@ class Workspace(NamedTuple):
             walk_end=np.zeros(MOST_WALKS, np.uint32),
             walk_before=np.zeros(MOST_WALKS, np.uint32),
             chance=np.zeros(MOST_WALKS, np.float32),
-            walks_of=np.zeros(MOST_RULES + 1, np.int64),
-            tally=np.zeros((MOST_RULES, 2, 4), np.float32),
+            walks_of=np.zeros(MOST_NODES + 1, np.int64),
+            tally=np.zeros((MOST_NODES, 2, 4), np.float32),
             edges=np.zeros((EDGE_SLOTS, 2), np.int64),
         )
 
@@ -106,7 +106,7 @@ def begin(index: Index, subject: int, relation: int, work: Workspace) -> None:
     for row in range(1, work.rows[0]):
         work.row_of[work.entity[row]], work.links[row], work.near[row] = 0, 0, 0
     sums = work.sums.reshape(-1)
-    for at in range(work.rows[0] * REACHED):
+    for at in range(work.rows[0] * len(GATHERED)):
         sums[at] = 0
     work.rows[0] = 1
     degree = index.degree[subject]

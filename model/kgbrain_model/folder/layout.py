@@ -1,6 +1,6 @@
 """The files of a model folder."""
 
-from kgbrain_model.features.statistics import Rules, Signatures
+from kgbrain_model.features.statistics import PathTypes, Signatures
 from kgbrain_model.inference.checker import Checker
 
 MANIFEST = "manifest.json"
@@ -16,9 +16,9 @@ FUSER = "fuser.onnx"
 CACHE = ".cache"  # a folder that a service keeps in its own copy: no part of the model
 REQUIRED = (VOCABULARY, LABELS, FACTS, EVIDENCE, WEIGHTS, SCORER, FUSER)
 
-_PREFIXES = {Rules: "rules", Signatures: "signatures", Checker: "checker"}
+_PREFIXES = {PathTypes: "rules", Signatures: "signatures", Checker: "checker"}
 
 
-def evidence_keys(part: type[Rules | Signatures | Checker]) -> list[str]:
+def evidence_keys(part: type[PathTypes | Signatures | Checker]) -> list[str]:
     """The names in EVIDENCE of a part's arrays."""
     return [f"{_PREFIXES[part]}.{field}" for field in part._fields]

@@ -1,10 +1,13 @@
 """A model folder's table of contents."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from pydantic import BaseModel
 
 FORMAT = 2
+# Held-out facts. With fewer, a figure is rough, and probabilities are counted, not fitted.
+ENOUGH_TO_CALIBRATE = 150
 
 # Format 1 did not list its features.
 _FORMAT_1_FEATURES = """
@@ -44,3 +47,27 @@ class Manifest(BaseModel):
     quality: dict[str, float]  # on held-out facts
     curve: list[dict[str, float]]  # one entry for each validation during training
     checksums: dict[str, str] = {}  # SHA-256 by file name
+
+    @property
+    def is_outdated(self) -> bool:
+        """Format 1 was fitted as if nearly every question had an answer, which inflated it."""
+        return self.format < 2
+
+    @property
+    def is_calibrated(self) -> bool:
+        """Whether the fuser's own probabilities can be relied on."""
+        return not self.is_outdated and self.quality.get("valid_facts", 0) >= ENOUGH_TO_CALIBRATE
+
+
+def held_out_summary(quality: Mapping[str, float]) -> str:
+    if "valid_mrr" not in quality:
+        return "too few facts to hold any out"
+    return f"held-out MRR {with_cases(quality['valid_mrr'], quality.get('valid_facts'))}"
+
+
+def with_cases(figure: float, facts: float | None) -> str:
+    """A figure, with the number of facts behind it where that is known."""
+    if facts is None:
+        return f"{figure:.3f}"
+    only = "only " if facts < ENOUGH_TO_CALIBRATE else ""
+    return f"{figure:.3f} on {only}{facts:,.0f} fact{'s' * (facts != 1)}"

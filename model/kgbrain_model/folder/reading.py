@@ -6,7 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from kgbrain_model.errors import ModelFolderError
-from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.features import columns
+from kgbrain_model.features.statistics import PathTypes, Signatures, Statistics
 from kgbrain_model.folder.checksums import checksums_of
 from kgbrain_model.folder.contents import FactIds, Model
 from kgbrain_model.folder.layout import EVIDENCE, FACTS, MANIFEST, REQUIRED, evidence_keys
@@ -34,17 +35,21 @@ def read_manifest(path: Path) -> Manifest:
 def load_model(path: Path) -> Model:
     """It costs little more than the checksums."""
     manifest = read_manifest(path)
+    if unknown := sorted(set(manifest.features) - set(columns.NAMES)):
+        raise ModelFolderError(
+            f"{path} reads the feature {unknown[0]}, which this release lacks: upgrade kgbrain"
+        )
     _verify(path, manifest)
     evidence = map_tensors(path / EVIDENCE)  # copied, so that answers outlive damage to the file
-    rules, signatures, checker = (
+    path_types, signatures, checker = (
         [evidence[key].copy() for key in evidence_keys(part)]
-        for part in (Rules, Signatures, Checker)
+        for part in (PathTypes, Signatures, Checker)
     )
     return Model(
         path,
         manifest,
         FactIds(**map_tensors(path / FACTS)),
-        Statistics(Rules(*rules), Signatures(*signatures)),
+        Statistics(PathTypes(*path_types), Signatures(*signatures)),
         Checker(*checker),
     )
 

@@ -69,15 +69,15 @@ class Alignment:
 
 def _renumbered(statistics: Statistics, new_ids: Ints, old_ids: Ints) -> Statistics:
     """`old_ids` is MISSING for a relation that the statistics do not speak of."""
-    rules, signatures = statistics
-    first, nodes = _regrouped(rules.first, old_ids)
-    rules = rules._replace(
+    path_types, signatures = statistics
+    first, nodes = _regrouped(path_types.first, old_ids)
+    path_types = path_types._replace(
         first=first,
-        parent=rules.parent[nodes],
-        step=new_ids[rules.step[nodes]],
-        held=rules.held[nodes],
-        cases=rules.cases[nodes],
-        hit_rate=rules.hit_rate[nodes],
+        parent=path_types.parent[nodes],
+        step=new_ids[path_types.step[nodes]],
+        held=path_types.held[nodes],
+        cases=path_types.cases[nodes],
+        hit_rate=path_types.hit_rate[nodes],
     )
     first, companions = _regrouped(signatures.first, old_ids)
     signatures = signatures._replace(
@@ -88,7 +88,7 @@ def _renumbered(statistics: Statistics, new_ids: Ints, old_ids: Ints) -> Statist
         reflexive=signatures.reflexive[old_ids],
         exclusive=signatures.exclusive[old_ids],
     )
-    return Statistics(rules, signatures)
+    return Statistics(path_types, signatures)
 
 
 def _regrouped(first: Ints, old_ids: Ints) -> tuple[Ints, Ints]:

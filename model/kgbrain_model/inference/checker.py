@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
-from kgbrain_model.features.columns import FEATURES, TRAINED
+from kgbrain_model.features.columns import FEATURES, TRAINED, Selection
 
 INPUTS = 2 * (FEATURES + 1)
 
@@ -13,12 +13,15 @@ INPUTS = 2 * (FEATURES + 1)
 class Checker(NamedTuple):
     """Row 0 serves statements that only the evidence speaks of, row 1 the rest."""
 
-    weights: Floats  # [2, INPUTS]
+    weights: Floats  # [2, inputs]: of each question, the model's features and then the log-odds
     bias: Floats  # [2, directed relations]
 
-    def log_odds(self, inputs: Floats, relations: Ints) -> Floats:
-        row = inputs[:, TRAINED].astype(np.int64)
-        odds: Floats = (inputs * self.weights[row]).sum(1) + self.bias[row, relations]
+    def log_odds(self, inputs: Floats, relations: Ints, columns: Selection) -> Floats:
+        """`columns` are those that it was fitted on."""
+        row, sides = inputs[:, TRAINED].astype(np.int64), inputs.reshape(len(inputs), 2, -1)
+        read = np.dstack([columns.of(sides[:, :, :FEATURES]), sides[:, :, FEATURES:]])
+        weighted = read.reshape(len(inputs), -1) * self.weights[row]
+        odds: Floats = weighted.sum(1) + self.bias[row, relations]
         return odds
 
 

@@ -11,7 +11,7 @@ from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.checker import Checker
 from kgbrain_model.inference.model_cache import Derived
-from kgbrain_model.inference.runtime import Fuser, Scorer
+from kgbrain_model.inference.runtime import FuserSession, Scorer
 from kgbrain_model.warm_up import compile_kernels
 
 
@@ -23,7 +23,7 @@ class LoadedModel:
     vocabulary: Vocabulary  # the names that have embeddings come first
     statistics: Statistics
     trained: Trained
-    fuser: Fuser
+    fuser: FuserSession
     checker: Checker
 
     @classmethod
@@ -39,6 +39,6 @@ class LoadedModel:
             derived.vocabulary,
             model.statistics,
             trained,
-            Fuser(model.path),
+            FuserSession(model.path, model.manifest.features),
             model.checker,
         )

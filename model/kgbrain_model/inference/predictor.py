@@ -2,17 +2,26 @@
 
 import math
 from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
-from kgbrain_model.facts import Question, Triple
+from kgbrain_model.counts.guesses import WORTH_GUESSING
+from kgbrain_model.facts import CONFIDENT, Question, Triple
 from kgbrain_model.features.featuriser import Featuriser
 from kgbrain_model.folder import Model
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
 from kgbrain_model.inference.alignment import Alignment
 from kgbrain_model.inference.checker import checker_inputs
+from kgbrain_model.inference.counted import Counted
+from kgbrain_model.inference.grounds import (
+    SINGLE,
+    chance_of_one_answer,
+    contrary_path,
+    other_answer,
+)
 from kgbrain_model.inference.inheritance import (
     INSTANCE_RELATIONS,
     PRIOR,
@@ -21,15 +30,22 @@ from kgbrain_model.inference.inheritance import (
     inherited_answers,
 )
 from kgbrain_model.inference.loaded_model import LoadedModel
-from kgbrain_model.inference.ranking import WITHDRAWN_CAP, Ranking, order_by_odds, probability_of
+from kgbrain_model.inference.ranking import UNPROVEN, Ranking, order_by_odds, probability_of
 from kgbrain_model.inference.reasons import Reason, gathered_reasons
-from kgbrain_model.inference.runtime import Fuser
+from kgbrain_model.inference.runtime import FuserSession
 from kgbrain_model.threads import cores, in_threads
 
 CLASS_GUESSES = 10
+SURE_RIVAL = 0.85
 FEWEST_A_THREAD = 4  # questions
 
 Asked = tuple[int, int]  # a subject and a directed relation
+
+
+class Judgement(NamedTuple):
+    plausibility: float | None  # as if true and false statements were equally common
+    probability: float  # the tail's, as an answer to the head's question
+    against: Reason | None
 
 
 class Predictor:
@@ -51,6 +67,7 @@ class Predictor:
         """
         self.model, self.vocabulary, self.graph = model, vocabulary, graph
         self._instance_relations, self._excluded = instance_relations, excluded
+        self._last_counted: Counted | None = None
         self.alignment = Alignment(model, vocabulary) if model else None
         if model and self.alignment:
             trained = None if evidence_only else model.trained
@@ -119,11 +136,13 @@ class Predictor:
                 facts = tuple(self.vocabulary.decode(one.edges))
                 reason = Reason(facts, chance, "class", one.held, one.cases)
                 reasons.get(one.answer, []).append(reason)
-        if ids and self._is_modelled(ids[1]):
-            work, rules = self._featuriser.gather(*ids), self._featuriser.statistics.rules
+        if self.model and ids and self._is_modelled(ids[1]):
+            counted = self._counted_reasons(*ids, [one for one in reasons if one is not None])
+            work, path_types = self._featuriser.gather(*ids), self._featuriser.statistics.path_types
             for entity, found in reasons.items():
                 if entity is not None:
-                    found += gathered_reasons(work, rules, self.vocabulary, *ids, entity)
+                    gathered = gathered_reasons(work, path_types, self.vocabulary, *ids, entity)
+                    found += counted.get(entity) or gathered
         return [
             sorted(reasons[self.vocabulary.entities.get(name)], key=lambda one: -one.confidence)
             for name in entities
@@ -142,25 +161,77 @@ class Predictor:
             for one, chance in self._inherited(subject, directed)
             if one.answer == answer
         ]
-        if (
-            self.model
-            and self._is_modelled(relation)
-            and self.graph.index.degree[[head, tail]].all()
-        ):
-            ids = self._featuriser.ids
-            inputs = statement_inputs(self._featuriser, self._fuser, encoded)
-            log_odds = self.model.checker.log_odds(inputs, ids.relations[[relation]]).astype(
-                np.float64
-            )
+        is_described = self.graph.index.degree[[head, tail]].all()
+        if self.model and self._is_modelled(relation) and is_described:
             if tail == self._featuriser.banned(head, relation):
                 return 0.0
-            memory, head_row = self.model.trained.memory, int(ids.rows[head])
-            if head_row >= 0 and ids.rows[tail] in memory.answers(
-                head_row, ids.relations[relation]
-            ):
-                log_odds = np.minimum(log_odds, WITHDRAWN_CAP)
-            chances.append(float(probability_of(log_odds)[0]))
+            inputs = statement_inputs(self._featuriser, self._fuser, encoded)
+            relations = self._featuriser.ids.relations[[relation]]
+            log_odds = float(self.model.checker.log_odds(inputs, relations, self._fuser.columns)[0])
+            if log_odds > UNPROVEN and self._is_withdrawn(head, relation, tail):
+                log_odds = UNPROVEN
+            chances.append(float(probability_of(np.array(log_odds))))
         return max(chances, default=None)
+
+    def judge(self, triple: Triple) -> Judgement:
+        """Of a statement that the graph does not hold."""
+        question = Question(*triple[:2])
+        asked, tail = self.ids(question), self.vocabulary.entities.get(triple[2])
+        if asked is None or tail is None:
+            return Judgement(None, 0.0, None)
+        (ranking,), counted = self.rank([question]), self._counted()
+        probability = ranking.probability(tail)
+        plausibility, against = self.plausibility(triple), None
+        if probability < CONFIDENT:
+            against = (
+                other_answer(counted.counts, self.vocabulary, *asked)
+                or contrary_path(counted, self.vocabulary, *asked, tail)
+                or self._rival(question, ranking)
+            )
+            if plausibility and counted.is_odd(*asked, tail):
+                plausibility = min(plausibility, float(probability_of(np.array(UNPROVEN))))
+        return Judgement(plausibility, probability, against)
+
+    def _rival(self, question: Question, ranking: Ranking) -> Reason | None:
+        """A guess so sure that it leaves no room for another, where a head has only one."""
+        for guess in ranking.top(1):
+            room = chance_of_one_answer(self._counted().counts, ranking.relation)
+            if guess.probability >= SURE_RIVAL and room >= SINGLE:
+                for reason in self.explain(question, [guess.entity])[0]:
+                    facts = question.answered_by(guess.entity), *reason.facts
+                    return Reason(facts, guess.probability, "rival", reason.held, reason.cases)
+        return None
+
+    def _counted_reasons(
+        self, subject: int, relation: int, answers: list[int]
+    ) -> dict[int, list[Reason]]:
+        """For the answers whose probability is counted, the patterns that it was counted from."""
+        assert self.model
+        if self.model.manifest.is_calibrated:
+            return {}
+        reasons: dict[int, list[Reason]] = {}
+        for guess in self._counted().guesses(subject, relation, answers):
+            if guess.answer in answers and guess.probability >= WORTH_GUESSING:
+                facts = tuple(self.vocabulary.decode(guess.edges))
+                reason = Reason(facts, guess.probability, guess.kind, guess.held, guess.cases)
+                reasons.setdefault(guess.answer, []).append(reason)
+        return reasons
+
+    def _counted(self) -> Counted:
+        if self._last_counted is None or self._last_counted.version != self.graph.version:
+            self._last_counted = Counted(self.graph, self._class_links())
+        return self._last_counted
+
+    def _class_links(self) -> list[int]:
+        ids = map(self.vocabulary.relations.get, self._instance_relations)
+        return [2 * id for id in ids if id is not None]
+
+    def _is_withdrawn(self, subject: int, relation: int, answer: int) -> bool:
+        """Whether the network has memorised this fact, which the graph no longer holds."""
+        assert self.model
+        ids, memory = self._featuriser.ids, self.model.trained.memory
+        row = ids.rows.item(subject)
+        return row >= 0 and ids.rows[answer] in memory.answers(row, ids.relations.item(relation))
 
     def _is_modelled(self, relation: int) -> bool:
         return self.model is not None and self._featuriser.ids.relations.item(relation) >= 0
@@ -179,11 +250,12 @@ class Predictor:
         return [ranking for part in in_threads(self._rank, parts) for ranking in part]
 
     def _rank(self, asked: list[Asked]) -> list[Ranking]:
+        assert self.model
         subjects, relations = np.array(list(zip(*asked, strict=True)), np.int64)
         lists = self._featuriser.shortlists(subjects, relations)
         log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, lists.relations)
         sizes = order_by_odds(lists.candidates, log_odds, lists.withdrawn).tolist()
-        rankings, scored = [], self._featuriser.ids.entities
+        rankings, scored, counted = [], self._featuriser.ids.entities, self._counted()
         for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True)):
             is_embedded = lists.subject_rows[at] >= 0
             ranking = Ranking(
@@ -197,13 +269,13 @@ class Predictor:
                 scored=scored if is_embedded else None,
                 banned=self._featuriser.banned(subject, relation),
             )
+            counted.adjust(ranking, self.model.manifest, self._is_withdrawn)
             rankings.append(ranking)
         return rankings
 
     def _inherited(self, subject: int, relation: int) -> list[tuple[Inherited, float]]:
         """Answers that come from a class, each with its probability."""
-        relations = self.vocabulary.relations
-        links = [2 * id for id in map(relations.get, self._instance_relations) if id is not None]
+        links = self._counted().links
         if not links:
             return []
         inherited = inherited_answers(self.graph, links, subject, relation)
@@ -225,7 +297,7 @@ class Predictor:
         return [pair for pair in found if pair[0].answer not in known]
 
 
-def statement_inputs(featuriser: Featuriser, fuser: Fuser, facts: Ints) -> Floats:
+def statement_inputs(featuriser: Featuriser, fuser: FuserSession, facts: Ints) -> Floats:
     """The checker's inputs for each statement."""
     edges = both_ways(facts).reshape(2, -1, 3).swapaxes(0, 1).reshape(-1, 3)
     subjects, relations, answers = edges.T.copy()

@@ -15,8 +15,9 @@ from kgbrain_model.graph.names import MISSING, Names
 from kgbrain_model.graph.strings import pack
 
 TAIL_GAP = 0.01
-# The most that a fact can be believed once the graph has lost it and the network has not.
-WITHDRAWN_CAP = math.log(CONFIDENT / 2 / (1 - CONFIDENT / 2))
+# The most that a guess is believed when its score cannot be relied on, as log-odds: for instance
+# a fact that the graph has lost and the network has not.
+UNPROVEN = math.log(CONFIDENT / 2 / (1 - CONFIDENT / 2))
 
 
 class Guess(NamedTuple):
@@ -30,6 +31,11 @@ def probability_of(log_odds: Doubles) -> Doubles:
     return probabilities
 
 
+def log_odds_of(probabilities: Doubles) -> Doubles:
+    log_odds: Doubles = np.log(probabilities) - np.log1p(-probabilities)
+    return log_odds
+
+
 @kernel
 def order_by_odds(candidates: Ints, log_odds: Doubles, withdrawn: Flags) -> Ints:
     """Cap the withdrawn, and sort each row in place: best first, then by id. Returns the sizes."""
@@ -41,7 +47,7 @@ def order_by_odds(candidates: Ints, log_odds: Doubles, withdrawn: Flags) -> Ints
             if entity < 0:
                 break
             if withdrawn[row, place]:
-                own = -np.logaddexp(-own, -WITHDRAWN_CAP)
+                own = -np.logaddexp(-own, -UNPROVEN)
             while at > 0 and (
                 odds[at - 1] < own or (odds[at - 1] == own and entities[at - 1] > entity)
             ):
@@ -75,6 +81,22 @@ class Ranking:
         order = order[np.sort(np.unique(entities[order], return_index=True)[1])]
         self.shortlist, self.log_odds = entities[order], log_odds[order]
 
+    def keep_unproven(self) -> None:
+        """Bring every score below UNPROVEN. The order stays, and low scores hardly change."""
+        self.log_odds = -np.logaddexp(-self.log_odds, -UNPROVEN)
+
+    def scale(self, share: float) -> None:
+        """Multiply every probability by `share`."""
+        if share < 1:
+            self.log_odds = math.log(share) - np.logaddexp(math.log(1 - share), -self.log_odds)
+
+    def lower_to_unproven(self, entities: list[int]) -> None:
+        """These fall to just above UNPROVEN, and keep their order among themselves."""
+        lowered = np.isin(self.shortlist, entities)
+        self.log_odds[lowered] = UNPROVEN + TAIL_GAP * probability_of(self.log_odds[lowered])
+        order = np.argsort(-self.log_odds, kind="stable")
+        self.shortlist, self.log_odds = self.shortlist[order], self.log_odds[order]
+
     def scores(self) -> Doubles:
         """For every entity; -inf for those that are not inferred answers."""
         scores = np.full(self.graph.entities + 1, -np.inf)  # the last takes what is nobody's
@@ -89,6 +111,10 @@ class Ranking:
                 scores[self.banned] = -np.inf
         scores[self.shortlist] = self.log_odds
         return scores[:-1]
+
+    def probability(self, entity: int) -> float:
+        listed = self.log_odds[self.shortlist == entity]
+        return float(probability_of(listed if len(listed) else self.scores()[[entity]])[0])
 
     def top(
         self, k: int, *, excluded: Collection[str] = (), candidates: Collection[str] | None = None

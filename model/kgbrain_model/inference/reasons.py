@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from kgbrain_model.facts import Triple
 from kgbrain_model.features import columns as c
 from kgbrain_model.features import workspace as w
-from kgbrain_model.features.statistics import Rules
+from kgbrain_model.features.statistics import PathTypes
 from kgbrain_model.features.workspace import Workspace
 from kgbrain_model.graph.index import NEIGHBOUR
 from kgbrain_model.graph.vocabulary import Vocabulary
@@ -20,31 +20,42 @@ class Reason(NamedTuple):
     - path: those that lead from the subject to the answer;
     - star: one about the subject, the same about a peer, and the peer's answer;
     - class: the instance link, then the class's answer if that is stored.
+
+    And against a statement:
+
+    - other_answer: the head's stored answer. Of `cases` heads, `held` have only one;
+    - never: a path from head to tail. Of `cases` pairs so joined, `held` have the relation;
+    - rival: a much likelier guess, which is not stored, and then the facts of its path or star.
     """
 
     facts: tuple[Triple, ...]
     confidence: float
-    kind: Literal["path", "star", "class"]
+    kind: Literal["path", "star", "class", "other_answer", "never", "rival"]
     held: int
     cases: int
 
 
 def gathered_reasons(
-    work: Workspace, rules: Rules, vocabulary: Vocabulary, subject: int, relation: int, entity: int
+    work: Workspace,
+    path_types: PathTypes,
+    vocabulary: Vocabulary,
+    subject: int,
+    relation: int,
+    entity: int,
 ) -> list[Reason]:
     """The entity's strongest path and star, from the evidence gathered in `work`."""
     row = work.row_of[entity]
     sums, notes = work.sums[row].tolist(), work.notes[row].tolist()
     reasons = []
     if sums[c.PATH_BEST] >= WORTH_SAYING:
-        walk, rule = notes[w.BEST_WALK], notes[w.BEST_RULE]
+        walk, path_type = notes[w.BEST_WALK], notes[w.BEST_TYPE]
         linked = min(int(work.links[row]), 1)
-        counts = int(rules.held[rule, linked]), int(rules.cases[rule, linked])
+        counts = int(path_types.held[path_type, linked]), int(path_types.cases[path_type, linked])
         edges = []
         while walk > 0:
             end, walk = int(work.walk_end[walk]), int(work.walk_before[walk])
-            edges.append((int(work.walk_end[walk]), int(rules.step[rule]), end))
-            rule = rules.first[relation] + rules.parent[rule]
+            edges.append((int(work.walk_end[walk]), int(path_types.step[path_type]), end))
+            path_type = path_types.first[relation] + path_types.parent[path_type]
         facts = tuple(vocabulary.decode(reversed(edges)))
         reasons.append(Reason(facts, sums[c.PATH_BEST], "path", *counts))
     if sums[c.STAR_BEST] >= WORTH_SAYING:

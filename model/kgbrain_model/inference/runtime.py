@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import onnxruntime
 
 from kgbrain_model.arrays import Doubles, Flags, Floats, Ints, kernel
 from kgbrain_model.errors import InputError
+from kgbrain_model.features.columns import NAMES, Selection
 from kgbrain_model.folder import FUSER, RERANKER, SCORER
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -115,13 +117,14 @@ class Scorer:
         return np.concatenate(scores, axis=1)
 
 
-class Fuser:
-    def __init__(self, folder: Path) -> None:
-        self._session = open_session(folder / FUSER)
+class FuserSession:
+    def __init__(self, folder: Path, features: Sequence[str] = NAMES) -> None:
+        """`features` are the names of the columns that it was fitted on."""
+        self._session, self.columns = open_session(folder / FUSER), Selection(features)
 
     def log_odds(self, features: Floats, present: Flags, relations: Ints) -> Doubles:
         """[B, shortlist]: that each candidate is a true answer."""
-        inputs = {"features": features, "present": present, "relation": relations}
+        inputs = {"features": self.columns.of(features), "present": present, "relation": relations}
         return combine(*self._session.run(None, inputs))
 
 

@@ -1,6 +1,6 @@
 """Ranks a shortlist from its features, and turns the ranking into probabilities.
 
-    score = blend(evidence tower, network, bilinear) + trust · correction tower
+    score = blend(evidence tower, network, ComplEx) + trust · correction tower
 
 The evidence tower learns from folds of the training facts, of which there are many. The blend
 has a few weights, so a few held-out facts fit it. The correction needs many, and `trust` says how
@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from kgbrain_model.features import columns as c
 from kgbrain_model.networks.architecture import MASKED
+from kgbrain_model.networks.calibrator import Calibrator, summarise
 
 WIDTH = 96
 
@@ -44,46 +45,18 @@ class Tower(nn.Module):
         return scores.squeeze(2)
 
 
-class Calibrator(nn.Module):
-    """Per question: a rising map from score to log-odds, and whether any answer is hidden."""
-
-    SUMMARY = c.FEATURES + 4
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.linear = nn.Linear(self.SUMMARY, 2)
-        nn.init.zeros_(self.linear.weight)
-        nn.init.zeros_(self.linear.bias)
-        self.gate = nn.Sequential(nn.Linear(self.SUMMARY, 32), nn.ReLU(), nn.Linear(32, 1))
-
-    @staticmethod
-    def summarise(scores: Tensor, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Each candidate's log-odds against the rest [B, S], and the question's summary."""
-        log_share = scores.log_softmax(1)
-        share = log_share.exp()
-        odds = log_share - (1.001 - share).log()
-        entropy = -(share * log_share).sum(1)
-        best, total = scores.amax(1).clamp(min=-12), scores.logsumexp(1).clamp(min=-12)
-        shape = torch.stack([best, total, entropy, odds.amax(1)], dim=1) / 2
-        return odds, torch.cat([(share.unsqueeze(1) @ features).squeeze(1), shape], dim=1)
-
-    def forward(self, odds: Tensor, summary: Tensor) -> tuple[Tensor, Tensor]:
-        slope, bias = self.linear(summary).split(1, dim=1)
-        return odds * (slope / 4).tanh().exp() + bias, self.gate(summary)
-
-
 class Fuser(nn.Module):
     def __init__(self, relations: int) -> None:
         super().__init__()
-        self.evidence = Tower(c.EVIDENCE, relations, WIDTH)
+        self.evidence = Tower(c.FROM_EVIDENCE.stop, relations, WIDTH)
         self.blend = nn.Parameter(torch.tensor([1.0, -0.3, 0.5, 1.0, 0.5, 0.0]))
         self.correction = Tower(c.FEATURES + 2, relations, WIDTH)
         self.trust = nn.Buffer(torch.zeros(()))
-        self.calibrator = Calibrator()
+        self.calibrator = Calibrator(relations)
 
     def blended(self, features: Tensor, evidence: Tensor) -> Tensor:
-        opinions = features[:, :, c.TRAINED : c.REVERSE + 1] @ self.blend[2:]
-        return evidence * (self.blend[0] + self.blend[1] * features[:, :, c.TRAINED]) + opinions
+        embedded = features[:, :, c.BLENDED] @ self.blend[2:]
+        return evidence * (self.blend[0] + self.blend[1] * features[:, :, c.TRAINED]) + embedded
 
     def correct(self, features: Tensor, evidence: Tensor, mask: Tensor, relation: Tensor) -> Tensor:
         says = torch.stack([evidence, self.blended(features, evidence)], dim=2).detach()
@@ -92,14 +65,14 @@ class Fuser(nn.Module):
         return correction
 
     def score(self, features: Tensor, mask: Tensor, relation: Tensor) -> Tensor:
-        evidence = self.evidence(features[:, :, : c.EVIDENCE], mask, relation)
+        evidence = self.evidence(features[:, :, c.FROM_EVIDENCE], mask, relation)
         correction = self.correct(features, evidence, mask, relation)
         return self.blended(features, evidence) + self.trust * correction + mask
 
     def forward(self, features: Tensor, present: Tensor, relation: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-odds: of each candidate if an answer is hidden [B, S], and that one is [B, 1]."""
+        """Log-odds [B, S] and [B, 1]. A candidate's probability is the product of their σ."""
         scores = self.score(features, mask_of(present), relation)
-        odds: tuple[Tensor, Tensor] = self.calibrator(*Calibrator.summarise(scores, features))
+        odds: tuple[Tensor, Tensor] = self.calibrator(summarise(scores, features, relation))
         return odds
 
 

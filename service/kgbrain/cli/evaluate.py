@@ -19,15 +19,20 @@ def evaluate(
     columns: options.Columns = None,
     network_only: Annotated[bool, option("network-only", "Rank by the network alone.")] = False,
     evidence_only: Annotated[bool, option("evidence-only", "Rank without embeddings.")] = False,
+    sample: Annotated[
+        int, option("sample", "Test probabilities on this many questions a group; 0 on all.", min=0)
+    ] = 5000,
+    device: options.Device = None,
     json: options.Json = False,
 ) -> None:
-    """Rank the test facts, given the training facts as the graph."""
+    """Rank the test facts, and test the probabilities against them."""
     from kgbrain.settings import AnswerSettings
     from kgbrain_model.folder import load_model
     from kgbrain_model.formats import Columns
     from kgbrain_model.inference.predictor import Predictor
     from kgbrain_training.data.folder import read_split, read_training_data
     from kgbrain_training.evaluation import ranks as evaluation
+    from kgbrain_training.evaluation.confidence import measure_confidence
 
     if network_only and evidence_only:
         raise InputError("--network-only and --evidence-only exclude each other")
@@ -46,10 +51,20 @@ def evaluate(
         typer.echo(f"the model was fitted on {seen} test facts, which flatters it", err=True)
     links = AnswerSettings.load().instance_relations
     predictor = Predictor.of_facts(
-        loaded, given.facts, instance_relations=links, evidence_only=evidence_only
+        loaded,
+        given.facts,
+        device=device or "auto",
+        instance_relations=links,
+        evidence_only=evidence_only,
     )
     negatives = read_split(data, "test_negatives", named)
     report = evaluation.evaluate(predictor, test, given.valid, negatives, network_only=network_only)
+    if not network_only:
+        # Now the graph is all that is known, and the test facts stand for all that is not.
+        valid = sorted(set(given.valid).difference(test))
+        predictor.graph.add(predictor.vocabulary.encode(valid))
+        known = [*given.facts, *valid]
+        report["confidence"] = measure_confidence(predictor, known, test, sample or None)
     typer.echo(dumps(report) if json else _table(report))
 
 
@@ -67,10 +82,18 @@ def _table(report: dict[str, Any]) -> str:
             line("(h, r, ?)", report["by_direction"]["tail"]),
             line("(?, r, t)", report["by_direction"]["head"]),
             line(f"all ({report['facts']})", report),
-            *(
-                f"{report[key]:9.3f}  {key}"
-                for key in ("ece", "accuracy")
-                if report.get(key) is not None
-            ),
+            *([f"{report['accuracy']:9.3f}  accuracy"] if "accuracy" in report else []),
+            *(_confidence_lines(report["confidence"]) if "confidence" in report else []),
         ]
     )
+
+
+def _confidence_lines(groups: dict[str, dict[str, float | None]]) -> list[str]:
+    def cell(figure: float | None) -> str:
+        return "-" if figure is None else str(figure) if type(figure) is int else f"{figure:.3f}"
+
+    rows = [
+        "".join(f"{cell(figure):>10}" for figure in figures.values()) + f"  {name} answers"
+        for name, figures in groups.items()
+    ]
+    return ["", "".join(f"{key:>10}" for key in groups["further"]), *rows]

@@ -73,9 +73,12 @@ def unpin(
 
 
 def _row(version: "ModelVersion") -> tuple[str, str, str, str, str, str]:
+    from kgbrain_model.folder.manifest import with_cases
+
+    quality = version.quality
     valid, judged = (
-        f"{version.quality[name]:.3f}" if name in version.quality else "-"
-        for name in ("valid_mrr", "judged_mrr")
+        with_cases(quality[mrr], quality.get(facts)) if mrr in quality else "-"
+        for mrr, facts in (("valid_mrr", "valid_facts"), ("judged_mrr", "judged_facts"))
     )
     flags = {
         "active": version.active,

@@ -32,6 +32,7 @@ def train(
 ) -> None:
     """Train a model on files."""
     started = time.monotonic()
+    from kgbrain_model.folder.manifest import held_out_summary
     from kgbrain_model.formats import Columns
     from kgbrain_training.data.folder import read_training_data
     from kgbrain_training.options import TrainOptions, require_training
@@ -59,8 +60,7 @@ def train(
         raise typer.Exit(130) from None
     if os.environ.get("RANK", "0") != "0":  # under torchrun, the first process speaks for all
         return
-    mrr = manifest.quality.get("valid_mrr")
-    quality = "too few facts to hold any out" if mrr is None else f"held-out MRR {mrr:.3f}"
+    quality = held_out_summary(manifest.quality)
     typer.echo(
         f"{out}: {manifest.steps} steps in {manifest.seconds:.0f} s on {manifest.device}, {quality}"
     )

@@ -5,6 +5,7 @@ import { badge, byId, count, fill, html, latest, note, warning, when } from "./d
 
 const TONES = { promoted: "good", failed: "bad" };
 const mrr = (value) => value?.toFixed(3) ?? "–";
+const cases = (facts) => facts !== undefined && html("small.muted", {}, `on ${facts.toLocaleString("en")} facts`);
 
 const shown = {};
 
@@ -50,7 +51,7 @@ function models({ models }) {
     html("tr", {},
       html("td", { title: id }, when(created_at), verified === false && html("small.muted", {}, "unverified")),
       html("td.number", {}, facts.toLocaleString("en")),
-      html("td.number", {}, mrr(quality.valid_mrr)),
+      html("td.number", {}, mrr(quality.valid_mrr), cases(quality.valid_facts)),
       html("td.number", {}, active
         ? badge(pinned ? "pinned" : "serving", "good")
         : html("button", { onclick: activate(id), title: "Serve this model and pin it" }, "Activate")));

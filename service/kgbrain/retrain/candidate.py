@@ -80,7 +80,8 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         rivals = _load_rivals(Registry(store), order)
         serving = rivals[0] if rivals and rivals[0].manifest.id == control.active else None
         inherited = rivals[0].manifest.options if rivals else {}
-        may_rest = serving and not (options.cold or options.changes_architecture(inherited))
+        is_current = serving and not serving.manifest.is_outdated
+        may_rest = is_current and not (options.cold or options.changes_architecture(inherited))
         if may_rest and store.head().changes == control.settled:
             return _unchanged("nothing has changed since the last run", control.settled)
         data, changes = _snapshot(store)
@@ -105,7 +106,7 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         started=order.started,
     )
     tell(RunProgress(stage="judging", fraction=1.0))
-    verdict = judge(load_model(order.out), rivals, facts, data.withheld)
+    verdict = judge(load_model(order.out), rivals, facts, data.withheld, manifest.options["device"])
     result = RunResult(
         outcome="promoted" if verdict.accepted else "rejected",
         model=manifest.id,
@@ -115,7 +116,7 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         make_cache(load_model(order.out))
     version = version_of(manifest, verified=verdict.verified, changes=changes)
     if verdict.mrr is not None:
-        version.quality["judged_mrr"] = verdict.mrr
+        version.quality |= {"judged_mrr": verdict.mrr, "judged_facts": verdict.judged_facts}
     return Report(result, changes, version if verdict.accepted else None, verdict.is_best)
 
 

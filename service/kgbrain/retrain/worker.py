@@ -3,13 +3,17 @@
 import logging
 import os
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from kgbrain.registry.control import Control, read_control
 from kgbrain.registry.status import pending_changes
+from kgbrain.registry.versions import Registry
 from kgbrain.retrain.heartbeat import Heartbeat
 from kgbrain.retrain.job import Job
 from kgbrain.store.errors import StoreUnavailableError
+from kgbrain_model.errors import ModelFolderError
+from kgbrain_model.folder import read_manifest
 from kgbrain_training.data.split import MIN_FACTS
 
 logger = logging.getLogger(__name__)
@@ -57,6 +61,25 @@ class Triggers:
         self._waiting_since = self._enough_since = None
 
 
+class Upgrade:
+    """A model of an outdated format makes no confident guess, so one run tries to replace it."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._active: str | None = None
+        self._is_wanted = False
+
+    def is_due(self, control: Control) -> bool:
+        if control.active and control.active != self._active:
+            self._active, self._is_wanted = control.active, False
+            with suppress(ModelFolderError):  # a run would report that
+                self._is_wanted = read_manifest(self._registry.path(control.active)).is_outdated
+        return self._is_wanted and not (control.pinned or control.lease)
+
+    def tried(self) -> None:
+        self._is_wanted = False
+
+
 def watch(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
     """Returns when interrupted."""
     os.nice(NICENESS)  # training inherits it
@@ -70,8 +93,11 @@ def watch(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
 
 
 def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
+    upgrade = Upgrade(Registry(job.store))
+
     def is_due(control: Control) -> bool:
-        return triggers.is_due(control, pending_changes(job.store, control), time.time())
+        pending = pending_changes(job.store, control)
+        return triggers.is_due(control, pending, time.time()) or upgrade.is_due(control)
 
     trouble = ""
     while True:
@@ -80,6 +106,7 @@ def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
             if is_due(read_control(job.store)):
                 result = job.run(is_due)  # asked again with the lease: a rival may have run since
                 triggers.restart()
+                upgrade.tried()
                 level = logging.ERROR if result.outcome == "failed" else logging.INFO
                 logger.log(level, "retraining ended", extra=result.model_dump())
             trouble = ""

@@ -23,7 +23,7 @@ def test_neither_the_test_file_nor_a_kill_changes_what_is_trained(tmp_path):
 
     report = json.loads(run_kgbrain("evaluate", first, data, "--json").stdout)
     assert report["mrr"] > 0.8
-    assert {"mr", "hits@1", "hits@3", "hits@10", "ece", "by_direction"} < report.keys()
+    assert {"mr", "hits@1", "hits@3", "hits@10", "confidence", "by_direction"} < report.keys()
     assert "found_in (18)" in run_kgbrain("evaluate", first, data, "--network-only").stdout
 
     (data / "test.tsv").write_bytes(b"\xff not even text")

@@ -49,9 +49,9 @@ def test_only_facts_that_no_model_was_fitted_on_judge_and_they_are_out_of_the_gr
     def fitted_on(part):
         return replace(model, fact_ids=model.fact_ids._replace(fitted=hashes_of(part)))
 
-    graphs, build = [], judging.Predictor
+    graphs, build = [], judging.Predictor.of_facts
     monkeypatch.setattr(
-        judging, "Predictor", lambda m, f, **k: graphs.append(f) or build(m, f, **k)
+        judging.Predictor, "of_facts", lambda m, f, **k: graphs.append(f) or build(m, f, **k)
     )
     verdict = judge(fitted_on(facts[100:]), [fitted_on(facts[60:])], facts, facts[:100])
     assert (verdict.accepted, verdict.verified, verdict.judged_facts) == (True, True, 60)
@@ -76,7 +76,7 @@ def test_a_much_worse_successor_of_an_offline_model_is_rejected(
     household_model, monkeypatch, has_validation_file
 ):
     good = load_model(household_model)
-    bad, facts = replace(good), good.facts()
+    bad, facts = replace(good, manifest=good.manifest.model_copy()), good.facts()
     rival = good
     if has_validation_file:
         rival = as_if_validated_on_a_file(good, good.manifest.quality["valid_mrr"])
@@ -84,7 +84,7 @@ def test_a_much_worse_successor_of_an_offline_model_is_rejected(
 
     def with_a_bad_fuser(predictor, asked, *, network_only):
         ranks = rank(predictor, asked, network_only=network_only)
-        return ranks + (2 if predictor.model is bad and not network_only else 0)
+        return ranks + (2 if predictor.model.manifest is bad.manifest and not network_only else 0)
 
     monkeypatch.setattr(judging, "filtered_ranks", with_a_bad_fuser)
     assert judge(good, [rival], facts, []).accepted

@@ -31,12 +31,13 @@ def test_the_report_shows_the_run_and_keeps_names_as_text(tmp_path):
     manifest = train(data, tmp_path / "model", TrainOptions(steps=20))
     page = Page(tmp_path / "model" / REPORT)
     assert REPORT in manifest.checksums
-    assert (page.tags.count("svg"), page.tags.count("table")) == (3, 2)
+    assert (page.tags.count("svg"), page.tags.count("table")) == (2, 2)
+    assert any(" on only " in text and "held-out MRR" in text for text in page.texts)
     assert not {"script", "img", "link"} & set(page.tags)
     assert not {"src", "href"} & page.attributes
     assert NAME in page.texts
-    rule = page.texts.index(f"X stored_in A, and A {LABEL} Y")
-    assert page.texts[rule + 1] == f"X {NAME} Y"
+    path_type = page.texts.index(f"X stored_in A, and A {LABEL} Y")
+    assert page.texts[path_type + 1] == f"X {NAME} Y"
     assert not [one for one, other in pairwise(page.texts) if one == other and one[:2] == "X "]
 
 

@@ -33,3 +33,9 @@ class Questions:
 
     def batches(self, size: int) -> Iterator[Ints]:
         return (np.arange(at, min(at + size, len(self))) for at in range(0, len(self), size))
+
+
+def question_keys(facts: Ints) -> Ints:
+    """`subject << 32 | directed relation`, sorted, of each question that the facts answer."""
+    edges = both_ways(facts)
+    return np.unique(edges[:, 0] << 32 | edges[:, 1])

@@ -22,8 +22,12 @@ def parted(facts: Sequence[Triple], chosen: Flags) -> tuple[list[Triple], list[T
     return list(compress(facts, ~chosen)), list(compress(facts, chosen))
 
 
+def validation_share(facts: int) -> float:
+    return _share(facts, 0.1, 15_000)
+
+
 def is_validation(hashes: Hashes) -> Flags:
-    return hashes / 2.0**64 < _share(len(hashes), 0.1, 15_000)
+    return hashes / 2.0**64 < validation_share(len(hashes))
 
 
 def validation_part(facts: Sequence[Triple]) -> tuple[list[Triple], list[Triple]]:

@@ -14,8 +14,10 @@ def ranks_among(scores: Scores, targets: Ints, true: Ints, unscored: int = 0) ->
     """Each target's rank with every `true` entity taken out, and ties at their mean rank.
 
     `true` includes the targets. Entities past the end of `scores`, `unscored` of them in all,
-    tie for last place.
+    tie for last place, as do scores that are not numbers.
     """
+    if np.isnan(scores.max(initial=0)):
+        scores = np.where(np.isnan(scores), -np.inf, scores)
     size = len(scores)
     others = scores[true[true < size]]
     ranks = np.empty(len(targets))
@@ -43,3 +45,9 @@ def reliability(probabilities: Doubles, right: Flags) -> Doubles:
 def calibration_error(probabilities: Doubles, right: Flags) -> float:
     _, expected, found = reliability(probabilities, right).T
     return float(np.abs(expected - found).sum() / len(right))
+
+
+def average_precision(probabilities: Doubles, right: Flags, true: int) -> float:
+    """Of all guesses in one list, when `true` answers exist. In a tie the wrong ones go first."""
+    places = 1 + np.flatnonzero(right[np.lexsort((right, -probabilities))])
+    return float((np.arange(1, len(places) + 1) / places).sum() / true)

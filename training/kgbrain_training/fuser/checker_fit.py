@@ -11,9 +11,10 @@ from kgbrain_model.features.featuriser import Featuriser
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.inference.checker import INPUTS, Checker
 from kgbrain_model.inference.predictor import statement_inputs
-from kgbrain_model.inference.runtime import Fuser
+from kgbrain_model.inference.runtime import FuserSession
 from kgbrain_model.threads import in_threads
 from kgbrain_training.data.training_set import TrainingSet
+from kgbrain_training.descent import minimise
 from kgbrain_training.fuser.examples import Source
 
 BATCH = 16
@@ -37,7 +38,11 @@ def sampled_negatives(training_set: TrainingSet, facts: Ints, rng: np.random.Gen
 
 
 def fit_checker(
-    training_set: TrainingSet, source: Source, fuser: Fuser, most: int, rng: np.random.Generator
+    training_set: TrainingSet,
+    source: Source,
+    fuser: FuserSession,
+    most: int,
+    rng: np.random.Generator,
 ) -> Checker:
     true = rng.permutation(
         training_set.valid[(training_set.graph.degree[training_set.valid[:, ::2]] > 0).all(1)]
@@ -54,7 +59,7 @@ def fit_checker(
     return Checker(*(np.stack(part) for part in zip(*fits, strict=True)))
 
 
-def _inputs(source: Source, fuser: Fuser, facts: Ints) -> Floats:
+def _inputs(source: Source, fuser: FuserSession, facts: Ints) -> Floats:
     batches = (facts[at : at + BATCH] for at in range(0, len(facts), BATCH))
     parts = in_threads(partial(statement_inputs, Featuriser(*source), fuser), batches)
     return np.concatenate([np.empty((0, INPUTS), np.float32), *parts])
@@ -72,17 +77,13 @@ def _regress(
     change, bias, by_relation = parts = [
         torch.zeros(size, requires_grad=True) for size in (INPUTS, 1, relation_count)
     ]
-    optimiser = torch.optim.LBFGS(parts, max_iter=60, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
-        optimiser.zero_grad()
         log_odds = x @ start + (x - centre) @ change + bias + by_relation[relations]
         fit = functional.binary_cross_entropy_with_logits(log_odds, y, weight, reduction="sum")
         prior = PENALTY * change.square().sum() + RELATION_PENALTY * by_relation.square().sum()
-        total = (fit + prior + 0.05 * bias.square().sum()) / max(len(y), 1)
-        total.backward()
-        return total
+        return (fit + prior + 0.05 * bias.square().sum()) / max(len(y), 1)
 
-    optimiser.step(loss)
+    minimise(parts, loss, steps=60)
     with torch.no_grad():
         return (start + change).numpy(), (by_relation + bias - centre @ change).numpy()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgbrain_model.arrays import Flags, Ints
-from kgbrain_model.features.columns import EVIDENCE, FEATURES
+from kgbrain_model.features.columns import FEATURES, FROM_EVIDENCE
 from kgbrain_model.features.featuriser import Featuriser, Trained
 from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.features.statistics import Statistics
@@ -42,7 +42,7 @@ class Examples(NamedTuple):
     def for_evidence(self) -> "Examples":
         """Without what the evidence tower cannot learn from, which halves the memory."""
         useful = self.right.any(1)
-        narrow = self._replace(features=self.features[:, :, :EVIDENCE])
+        narrow = self._replace(features=self.features[:, :, FROM_EVIDENCE])
         return Examples._make(column[useful] for column in narrow)
 
 

@@ -4,28 +4,29 @@ import copy
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from kgbrain_model.arrays import Ints
+from kgbrain_model.facts import CONFIDENT
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.vocabulary import both_ways
 from kgbrain_model.networks.fuser import Fuser
 from kgbrain_training.budget import Budget
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.fuser import calibration, ranking_fit
-from kgbrain_training.fuser.answerability import Gating
-from kgbrain_training.fuser.calibration import Judged
+from kgbrain_training.fuser.calibration import Outcomes
 from kgbrain_training.fuser.examples import Examples, Fold, Source, hide_newcomers, typical_facts
-from kgbrain_training.fuser.held_out import HeldOut
-from kgbrain_training.fuser.plan import FOLD, Plan
+from kgbrain_training.fuser.held_out import HeldOut, Kind, ask_held_out
 from kgbrain_training.fuser.ranking_fit import Lists
+from kgbrain_training.fuser.workload import FOLD, Workload
 from kgbrain_training.paths.counting import count_statistics
-from kgbrain_training.paths.mining import mine_rules
+from kgbrain_training.paths.mining import mine_path_types
 
 MOST_SAMPLED = 40_000  # facts searched for path types, and questions walked to count them
 NEWCOMERS = 0.04  # the share of the entities that a fold makes look new
 
 
-class Fusing:
+class FuserTrainer:
     """Counts the evidence when made, and times the work, so that the network can leave room."""
 
     def __init__(
@@ -40,55 +41,74 @@ class Fusing:
             for some in (slice(None), self.typical)
         )
         sampled = min(len(edges) // 2 + 500, MOST_SAMPLED)
-        self.rules = mine_rules(training_set.graph, typical, training_set.size.relations, sampled)
-        count_statistics(training_set.graph, edges[:1], self.rules, 1)  # loads the kernels
+        self.path_types = mine_path_types(
+            training_set.graph, typical, training_set.size.relations, sampled
+        )
+        count_statistics(training_set.graph, edges[:1], self.path_types, 1)  # loads the kernels
         with budget.measure("counted question", sampled):
-            self.statistics = count_statistics(training_set.graph, edges, self.rules, sampled)
+            self.statistics = count_statistics(training_set.graph, edges, self.path_types, sampled)
         self.fuser = Fuser(training_set.size.relations).to(device)
         self._untrained = copy.deepcopy(self.fuser)
         self.sample = self._probe(edges[:256])
 
-    def fit(self, served: Source, plan: Plan) -> dict[str, float]:
+    def fit(self, served: Source, workload: Workload) -> dict[str, float]:
         """Returns the quality on held-out questions that the correction tower's fit left out."""
         # All but a warm start's evidence tower has seen the held-out facts, so it starts afresh.
         self._untrained.evidence = self.fuser.evidence
         self.fuser = self._untrained
-        fuser, rng, valid = self.fuser, self.rng, self.training_set.valid
         self.budget.report("evidence")
-        self._fit_on_folds(plan)
+        self._fit_on_folds(workload)
 
         self.budget.report("fuser")
-        bare, fold = served._replace(trained=None), self._fold(plan)
-        parts = [
-            served.answerable(valid, plan.held_out, rng),
-            bare.answerable(valid, min(plan.held_out, 1000 + plan.held_out // 8), rng),
-            fold.source.answerable(
-                fold.hidden, 20 + plan.held_out // 16, rng, about=fold.newcomers
-            ),
-        ]
-        as_served, of_valid, in_all = np.cumsum([len(part.hidden) for part in parts])
-        if not in_all:
+        asked = ask_held_out(self.training_set, served, self._fold(workload), workload, self.rng)
+        if not asked.examples.hidden.any():
             return {}
-        lists = Lists.of(Examples.join(parts), self.device)
-        rows, scores = ranking_fit.fit_on_held_out(fuser, lists, plan.held_out_steps, plan.batch)
+        lists = Lists.of(asked.examples, self.device)
+        rows, scores = ranking_fit.fit_on_held_out(
+            self.fuser, lists, workload.held_out_steps, workload.batch
+        )
 
         self.budget.report("probabilities")
-        some = lists.take(rows)
-        answerable = Judged.of(scores, some.features, some.right, some.hidden)
-        chance_of_more = calibration.fit_chance_of_more(answerable, 80)
-        # A newcomer's facts were hidden on purpose, so none counts as missing.
-        more = chance_of_more(answerable) * (rows < of_valid)[:, None]
-        calibration.fit_odds(fuser.calibrator, answerable, more, 150)
-        quality = Gating(self.training_set, fuser, rng).fit(
-            answerable, chance_of_more, [served, bare], fold
-        )
-        ranks, kept = ranking_fit.reciprocal_ranks(scores, some), rows < as_served
-        if kept.any():
-            chances = calibration.best_probability(fuser.calibrator, answerable)
-            outcomes = some.relation, some.hidden, ranks, chances, answerable.right[:, 0] > 0
-            self.held_out = HeldOut(*(column[kept].cpu().numpy() for column in outcomes))
-        quality |= {"valid_mrr": ranks[kept].sum() / some.hidden[kept].sum(), "trust": fuser.trust}
+        chunks = zip(scores.split(ranking_fit.CHUNK), lists.chunks(rows), strict=True)
+        outcomes = Outcomes.join([Outcomes.of(*chunk) for chunk in chunks])
+        kinds = torch.from_numpy(asked.kinds).to(self.device)[rows]
+        self._calibrate(outcomes, kinds, asked.complete_odds)
+
+        best = calibration.best_probability(self.fuser.calibrator, outcomes)
+        confident, is_served = (best >= CONFIDENT).float(), kinds == Kind.SERVED
+        some = lists.take(rows[is_served])
+        ranks = ranking_fit.reciprocal_ranks(scores[is_served], some)
+        if is_served.any():
+            firsts = outcomes.questions.asks_for_first, best, outcomes.right[:, 0] > 0
+            columns = some.relation, some.hidden, ranks, *(one[is_served] for one in firsts)
+            self.held_out = HeldOut(*(column.cpu().numpy() for column in columns))
+        quality = {
+            "valid_mrr": ranks.sum() / some.hidden.sum(),
+            "valid_facts": (some.hidden.sum() / 2).ceil(),  # each answers two questions
+            "trust": self.fuser.trust,
+            "confident_on_misfits": confident[kinds == Kind.MISFIT].mean(),
+            "confident_on_complete": confident[kinds == Kind.COMPLETE].mean(),
+        }
         return {name: float(value) for name, value in quality.items() if value.isfinite()}
+
+    def _calibrate(self, outcomes: Outcomes, kinds: Tensor, complete_odds: float) -> None:
+        calibrator = self.fuser.calibrator
+        is_first, is_answered = outcomes.questions.asks_for_first, outcomes.hidden > 0
+        # A newcomer's facts were hidden on purpose, so none counts as missing.
+        is_natural = kinds != Kind.NEWCOMER
+        answered = outcomes.take(is_answered)
+        more = calibration.chance_of_more(answered) * is_natural[is_answered, None]
+        firsts = is_first[is_answered]
+        calibration.fit_first_answers(calibrator, answered.take(firsts), more[firsts])
+        calibration.fit_answerability(calibrator, outcomes.take(is_first))
+
+        # The complete questions are only a sample, so each stands for several.
+        weight = torch.ones_like(outcomes.hidden)
+        for open_kind, complete in ((Kind.SERVED, Kind.COMPLETE), (Kind.BARE, Kind.BARE_COMPLETE)):
+            open_count = ((kinds == open_kind) & ~is_first).sum().clamp(min=1)
+            weight[kinds == complete] = complete_odds * open_count / (kinds == complete).sum()
+        further = ~is_first & is_natural & (kinds != Kind.MISFIT)
+        calibration.fit_further_answers(calibrator, outcomes.take(further), weight[further])
 
     def _probe(self, edges: Ints) -> Lists:
         source = Source(self.training_set.graph, self.statistics)
@@ -104,7 +124,7 @@ class Fusing:
             ranking_fit.fit_evidence(spare, sample, 12, 32)
         return sample
 
-    def _fold(self, plan: Plan) -> Fold:
+    def _fold(self, workload: Workload) -> Fold:
         """A graph and its statistics without some of the training facts."""
         train, entities = self.training_set.train, self.training_set.graph.entities
         newcomers, hidden = hide_newcomers(train, entities, NEWCOMERS, self.rng)
@@ -112,16 +132,18 @@ class Fusing:
         hidden |= usual & (self.rng.random(len(train)) < FOLD)
         shown = train[~hidden]
         graph, edges = Graph(shown, entities), self.rng.permutation(both_ways(shown))
-        source = Source(graph, count_statistics(graph, edges, self.rules, plan.counted))
+        source = Source(graph, count_statistics(graph, edges, self.path_types, workload.counted))
         return Fold(source, train[hidden & self.typical], newcomers)
 
-    def _fit_on_folds(self, plan: Plan) -> None:
-        folds = (self._fold(plan) for _ in range(plan.folds))
+    def _fit_on_folds(self, workload: Workload) -> None:
+        folds = (self._fold(workload) for _ in range(workload.folds))
         examples = Examples.join(
             [
-                one.source.answerable(one.hidden, plan.per_fold, self.rng).for_evidence()
+                one.source.answerable(one.hidden, workload.per_fold, self.rng).for_evidence()
                 for one in folds
             ]
         )
         lists = Lists.of(examples, self.device)
-        ranking_fit.fit_evidence(self.fuser, lists, plan.fold_steps, plan.batch, plan.fold_rate)
+        ranking_fit.fit_evidence(
+            self.fuser, lists, workload.fold_steps, workload.batch, workload.fold_rate
+        )

@@ -17,7 +17,7 @@ from kgbrain_training.fuser.examples import Examples
 
 BINARY_WEIGHT = 0.1
 UNSEEN_CANDIDATES = 0.03  # the share whose embeddings are hidden, as a new entity's are
-ENOUGH_TO_JUDGE = 3000  # questions
+ENOUGH_TO_JUDGE, MOST_JUDGED = 3000, 6000  # questions
 FEWEST_PARTS = 3
 TRUST_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 RATE, DECAY = 3e-3, 0.1
@@ -86,13 +86,16 @@ def fit_on_held_out(fuser: Fuser, lists: Lists, steps: int, batch: int) -> tuple
     """Fit the rest. Returns some questions, and their scores from a correction fitted without them.
 
     Those choose the trust. With many questions one part is set aside, and with few each in turn.
+    A question with no hidden answer teaches nothing here, so it is always among those returned.
     """
     fit, rows, teachable = _Fit(fuser, lists, batch), lists.everything(), lists.right.any(1)
     fit.blend()
     start = copy.deepcopy(fuser.correction.state_dict())
-    part_of = lists.subject % max(FEWEST_PARTS, len(rows) // ENOUGH_TO_JUDGE)
+    answered = int((lists.hidden > 0).sum())
+    parts, parts_judged = max(FEWEST_PARTS, answered // MOST_JUDGED), fits_for(answered) - 1
+    part_of = lists.subject % torch.where(lists.hidden > 0, parts, parts_judged)
     judged, outcomes = [], []
-    for part in range(fits_for(len(rows)) - 1):
+    for part in range(parts_judged):
         fit.correction(rows[teachable & (part_of != part)], steps)
         for chosen in rows[part_of == part].split(CHUNK):
             with torch.no_grad():
@@ -100,12 +103,18 @@ def fit_on_held_out(fuser: Fuser, lists: Lists, steps: int, batch: int) -> tuple
             judged.append(chosen)
         fuser.correction.load_state_dict(start)
     chosen = torch.cat(judged)
-    (blended, correction), some = torch.cat(outcomes, dim=1), lists.take(chosen)
-    trust = min(TRUST_LEVELS, key=lambda one: float(list_loss(blended + one * correction, some)))
+    blended, correction = torch.cat(outcomes, dim=1)
+    is_answered = lists.hidden[chosen] > 0
+    some = lists.take(chosen[is_answered])
+
+    def loss_with(trust: float) -> float:
+        return float(list_loss((blended + trust * correction)[is_answered], some))
+
+    trust = min(TRUST_LEVELS, key=loss_with)
     fuser.trust.fill_(trust)
     if trust:
         fit.correction(rows[teachable], steps)
-    return chosen, blended + trust * correction + some.mask
+    return chosen, blended + trust * correction + lists.mask[chosen]
 
 
 def fits_for(questions: int) -> int:
@@ -150,10 +159,12 @@ class _Fit:
     def _take(self, rows: Tensor) -> Lists:
         some = self.lists.take(rows)
         seen = torch.rand_like(some.mask) > UNSEEN_CANDIDATES
-        some.features[:, :, c.EVIDENCE :] *= seen.unsqueeze(2)
+        some.features[:, :, c.FROM_EMBEDDINGS] *= seen.unsqueeze(2)
         return some
 
 
 def _evidence(fuser: Fuser, lists: Lists) -> Tensor:
-    scores: Tensor = fuser.evidence(lists.features[:, :, : c.EVIDENCE], lists.mask, lists.relation)
+    scores: Tensor = fuser.evidence(
+        lists.features[:, :, c.FROM_EVIDENCE], lists.mask, lists.relation
+    )
     return scores

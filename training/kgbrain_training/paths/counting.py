@@ -5,7 +5,7 @@ from scipy import sparse
 
 from kgbrain_model.arrays import Ints
 from kgbrain_model.features.paths import follow_paths
-from kgbrain_model.features.statistics import Rules, Signatures, Statistics
+from kgbrain_model.features.statistics import PathTypes, Signatures, Statistics
 from kgbrain_model.features.workspace import Workspace, begin
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.threads import cores, in_threads
@@ -14,30 +14,30 @@ from kgbrain_training.paths.mining import fair_shares
 MOST_COMPANIONS = 256  # relations kept in one relation's signature
 
 
-def count_statistics(graph: Graph, edges: Ints, rules: Rules, sampled: int) -> Statistics:
+def count_statistics(graph: Graph, edges: Ints, path_types: PathTypes, sampled: int) -> Statistics:
     """`edges` are the graph's, both ways and shuffled; about `sampled` questions are walked."""
-    relations = len(rules.first) - 1
+    relations = len(path_types.first) - 1
     keys = edges[:, 0] << 32 | edges[:, 1]
     _, first, answers = np.unique(keys, return_index=True, return_counts=True)
     single = np.bincount(edges[first[answers == 1], 1], minlength=relations)
     questions = edges[np.sort(first), :2]
     groups = fair_shares(questions[:, 1], relations, sampled)
-    totals = np.zeros((len(rules.step), 2, 4))
+    totals = np.zeros((len(path_types.step), 2, 4))
 
     def count(share: range) -> None:
         work = Workspace.sized(graph.entities)
         for relation in share:
-            own = totals[rules.first[relation] : rules.first[relation + 1]]
+            own = totals[path_types.first[relation] : path_types.first[relation + 1]]
             for subject in questions[groups[relation], 0].tolist():
                 begin(graph.index, subject, relation, work)
-                types = follow_paths(graph.index, rules, subject, relation, work)
+                types = follow_paths(graph.index, path_types, subject, relation, work)
                 own[:types] += work.tally[:types]
 
     shares = min(relations, 4 * cores())
     in_threads(count, (range(at, relations, shares) for at in range(shares)))
     cases, held, mass, mass_held = totals.transpose(2, 0, 1)
     held = np.where(held.sum(1, keepdims=True) >= 2, held, 0)
-    counted = rules._replace(
+    counted = path_types._replace(
         held=held.astype(np.int64, order="C"),
         cases=cases.astype(np.int64, order="C"),
         hit_rate=(mass_held / (mass + 1)).astype(np.float32, order="C"),

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Ints, as_id, kernel
-from kgbrain_model.features.statistics import Rules
-from kgbrain_model.features.workspace import MOST_RULES, find_slot
+from kgbrain_model.features.statistics import PathTypes
+from kgbrain_model.features.workspace import MOST_NODES, find_slot
 from kgbrain_model.graph.index import NEIGHBOUR, Graph, Index, span, thinned
 from kgbrain_model.threads import in_threads
 
@@ -119,7 +119,7 @@ def longest_path(graph: Graph, relations: int) -> int:
     return min(affordable, int(62 / math.log2(relations + 1)))
 
 
-def mine_rules(graph: Graph, edges: Ints, relations: int, sampled: int) -> Rules:
+def mine_path_types(graph: Graph, edges: Ints, relations: int, sampled: int) -> PathTypes:
     """Trees of path types, not yet counted, from `sampled` of the shuffled `edges`."""
     longest, base = longest_path(graph, relations), relations + 1
     groups = fair_shares(edges[:, 1], relations, sampled)
@@ -135,7 +135,7 @@ def mine_rules(graph: Graph, edges: Ints, relations: int, sampled: int) -> Rules
     trees = in_threads(tree, groups)
     first = np.cumsum([0] + [len(parents) for parents, _ in trees])
     parent, step = (np.array([n for one in trees for n in one[side]], np.int64) for side in (0, 1))
-    return Rules.uncounted(first, parent, step)
+    return PathTypes.uncounted(first, parent, step)
 
 
 def fair_shares(keys: Ints, groups: int, total: int) -> list[Ints]:
@@ -150,7 +150,7 @@ def _tree(codes: list[int], base: int) -> tuple[list[int], list[int]]:
     nodes: dict[tuple[int, int], int] = {}
     for code in codes:
         node = -1
-        while code and len(nodes) < MOST_RULES:
+        while code and len(nodes) < MOST_NODES:
             code, digit = divmod(code, base)
             node = nodes.setdefault((node, digit - 1), len(nodes))
     return [parent for parent, _ in nodes], [step for _, step in nodes]

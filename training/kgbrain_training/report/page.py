@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from kgbrain_model.facts import Label
-from kgbrain_model.features.statistics import DOUBT, Rules
-from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.features.statistics import DOUBT, PathTypes
+from kgbrain_model.folder.manifest import Manifest, held_out_summary
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_training.evaluation.metrics import reliability
 from kgbrain_training.fuser.held_out import HeldOut
@@ -18,6 +18,7 @@ REPORT = "report.html"
 MOST_RELATIONS, MOST_PATTERNS, PATTERNS_PER_RELATION = 500, 30, 3
 NOTHING_HELD_OUT = "<p>The graph has too few facts to hold any out.</p>"
 FUSER_KEPT = "<p>This model kept an earlier model's fuser, and with it the held-out figures.</p>"
+COUNTED = "<p>Too few facts were held out to fit probabilities, so they are counted instead.</p>"
 
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8">
@@ -39,7 +40,7 @@ def write_report(
     folder: Path,
     manifest: Manifest,
     held_out: HeldOut | None,
-    rules: Rules,
+    path_types: PathTypes,
     vocabulary: Vocabulary,
     labels: Mapping[str, Label],
 ) -> None:
@@ -57,22 +58,22 @@ def write_report(
         "<h2>Held-out results by relation</h2>",
         _by_relation(held_out, name) if held_out else absent,
         "<h2>Reliability</h2>",
-        _reliability(held_out) if held_out else absent,
+        (_reliability(held_out) if held_out else absent) if manifest.is_calibrated else COUNTED,
         "<h2>Strongest patterns</h2>",
-        _patterns(rules, name),
+        _patterns(path_types, name),
         "</html>",
     ]
     (folder / REPORT).write_text("\n".join(page), "utf-8")
 
 
 def _summary(manifest: Manifest) -> str:
-    shape, mrr = manifest.recipe["architecture"], manifest.quality.get("valid_mrr")
+    shape = manifest.recipe["architecture"]
     without = f" without {' and '.join(shape['ablate'])}" if shape["ablate"] else ""
     text = (
         f"Encoder {shape['encoder']}{without}, decoder {shape['decoder']}, preset "
         f"{manifest.options['preset']}. {manifest.facts:,} facts, {manifest.entities:,} entities, "
         f"{manifest.relations:,} relations. {manifest.steps:,} steps in {manifest.seconds:.0f} s "
-        f"on {manifest.device}." + ("" if mrr is None else f" Held-out MRR {mrr:.3f}.")
+        f"on {manifest.device}: {held_out_summary(manifest.quality)}."
     )
     return f"<p>{escape(text)}</p>"
 
@@ -107,37 +108,42 @@ def _by_relation(held_out: HeldOut, name: Callable[[int], str]) -> str:
 
 
 def _reliability(held_out: HeldOut) -> str:
-    bins = reliability(held_out.probability.astype(np.float64), held_out.right)
+    first = held_out.asks_for_first
+    if not first.any():
+        return "<p>Every held-out question also has a known answer.</p>"
+    bins = reliability(held_out.probability[first].astype(np.float64), held_out.right[first])
     found = [(said / count, right / count) for count, said, right in bins.tolist() if count]
     series = {"first guesses": found, "ideal": [(0.0, 0.0), (1.0, 1.0)]}
     return (
-        f"<p>First guesses for {len(held_out.right):,} held-out questions, in ten bins. The "
-        "probabilities were fitted on these questions. A true answer that no file lists counts "
-        "as wrong.</p>" + line_chart(series, "stated probability", "share that was right")
+        f"<p>First guesses for {first.sum():,} held-out questions with no known answer, in ten "
+        "bins. The probabilities were fitted on these questions. A true answer that no file lists "
+        "counts as wrong.</p>" + line_chart(series, "stated probability", "share that was right")
     )
 
 
-def _patterns(rules: Rules, name: Callable[[int], str]) -> str:
-    relations = np.repeat(np.arange(len(rules.first) - 1), np.diff(rules.first))
-    itself = (rules.parent < 0) & (rules.step == relations)  # there only as the start of a path
-    strength = rules.held.sum(1) / (rules.cases.sum(1) + DOUBT) * ~itself
+def _patterns(path_types: PathTypes, name: Callable[[int], str]) -> str:
+    relations = np.repeat(np.arange(len(path_types.first) - 1), np.diff(path_types.first))
+    itself = (path_types.parent < 0) & (
+        path_types.step == relations
+    )  # there only as the start of a path
+    strength = path_types.held.sum(1) / (path_types.cases.sum(1) + DOUBT) * ~itself
 
     def strongest(low: int, high: int) -> Iterable[int]:
         return map(int, low + np.argsort(-strength[low:high])[:PATTERNS_PER_RELATION])
 
     best = [
-        (relation, rule)
-        for relation in range(0, len(rules.first) - 1, 2)
-        for rule in strongest(*rules.first[relation : relation + 2])
-        if strength[rule]
+        (relation, path_type)
+        for relation in range(0, len(path_types.first) - 1, 2)
+        for path_type in strongest(*path_types.first[relation : relation + 2])
+        if strength[path_type]
     ]
 
-    def row(relation: int, rule: int) -> list[str]:
-        held, cases = rules.held[rule].sum(), rules.cases[rule].sum()
-        steps = [int(rules.step[rule])]
-        while rules.parent[rule] >= 0:
-            rule = rules.first[relation] + rules.parent[rule]
-            steps.insert(0, int(rules.step[rule]))
+    def row(relation: int, path_type: int) -> list[str]:
+        held, cases = path_types.held[path_type].sum(), path_types.cases[path_type].sum()
+        steps = [int(path_types.step[path_type])]
+        while path_types.parent[path_type] >= 0:
+            path_type = path_types.first[relation] + path_types.parent[path_type]
+            steps.insert(0, int(path_types.step[path_type]))
         nodes = ["X", *(chr(ord("A") + at) for at in range(len(steps) - 1)), "Y"]
         clauses = [
             f"{nodes[at + (step & 1)]} {name(step)} {nodes[at + 1 - (step & 1)]}"

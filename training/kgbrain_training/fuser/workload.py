@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from kgbrain_model.folder.manifest import ENOUGH_TO_CALIBRATE
 from kgbrain_training.budget import Work
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.fuser.ranking_fit import fits_for
@@ -10,15 +11,18 @@ from kgbrain_training.fuser.ranking_fit import fits_for
 FOLD = 0.1  # the share of the training facts that a fold hides
 MOST_FOLDS = 12
 MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
+MOST_COMPLETE, MOST_MISFITS = 16_000, 1000
 EPOCHS = 4
 FEWEST_CHECKED, FEWEST_CHECKED_WARM = 100, 500
 
 
-class Plan(NamedTuple):
+class Workload(NamedTuple):
     folds: int
     per_fold: int  # questions
     counted: int  # questions walked for each fold's statistics
-    held_out: int  # questions
+    held_out: int  # questions with a held-out answer
+    complete: int  # questions with known answers alone
+    misfits: int  # questions picked at random, for each way of asking
     checked: int  # statements
     batch: int
     fold_steps: int
@@ -26,7 +30,7 @@ class Plan(NamedTuple):
     held_out_steps: int
 
     @classmethod
-    def of(cls, training_set: TrainingSet, effort: float, warm: bool) -> "Plan":
+    def of(cls, training_set: TrainingSet, effort: float, warm: bool) -> "Workload":
         """`effort` is from 0 to 1. A little of it must not undo what a `warm` tower has learnt."""
         facts = training_set.size.facts
         # A fact answers two questions. On a dense graph, many facts answer the same ones.
@@ -35,6 +39,8 @@ class Plan(NamedTuple):
         folds = min(math.ceil(wanted / in_fold), MOST_FOLDS)
         share = min(1, 2 * effort)
         held_out = math.ceil(share * min(2 * len(training_set.valid), MOST_HELD_OUT))
+        if len(training_set.valid) >= ENOUGH_TO_CALIBRATE:  # however short the run
+            held_out = max(held_out, min(2 * len(training_set.valid), 4 * ENOUGH_TO_CALIBRATE))
         checkable = min(len(training_set.valid), MOST_CHECKED)
         fewest = min(checkable, FEWEST_CHECKED_WARM if warm else FEWEST_CHECKED)
         batch = 64 if facts > 20_000 else 32
@@ -43,6 +49,8 @@ class Plan(NamedTuple):
             per_fold=math.ceil(1.2 * wanted / folds) + 8,
             counted=math.ceil(effort * min(2 * facts, MOST_COUNTED)) + 100,
             held_out=held_out,
+            complete=min(4 * held_out, MOST_COMPLETE),
+            misfits=min(held_out // 2 + 20, MOST_MISFITS),
             checked=max(math.ceil(effort * checkable), fewest),
             batch=batch,
             fold_steps=round(max(EPOCHS * wanted / batch, 60 + 240 * effort)),
@@ -56,9 +64,10 @@ class Plan(NamedTuple):
         if not fits_fuser:
             return {"question": asked_by_checker, "scored question": asked_by_checker}
         steps = self.fold_steps + fits_for(round(1.3 * self.held_out)) * self.held_out_steps + 60
+        bare = self.held_out / 4 + self.complete / 4 + self.misfits
         return {
             "counted question": (self.folds + 1) * self.counted,
-            "question": self.folds * self.per_fold + self.held_out / 2 + asked_by_checker,
-            "scored question": 1.5 * self.held_out + asked_by_checker,
+            "question": self.folds * self.per_fold + bare + asked_by_checker,
+            "scored question": self.held_out + self.complete + self.misfits + asked_by_checker,
             "fitted question": steps * self.batch,
         }

@@ -1,0 +1,106 @@
+"""The counts of one graph, each made when it is first needed and kept until the graph changes."""
+
+from collections import Counter
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from kgbrain_model.arrays import Ints
+from kgbrain_model.counts import paths
+from kgbrain_model.counts.peers import Agreement
+from kgbrain_model.counts.relations import Usage
+from kgbrain_model.features.statistics import DOUBT
+from kgbrain_model.graph.index import Graph
+
+MOST_CASES = 256  # subjects on which a path type is counted
+MOST_PATH_TYPES = 32  # of one relation
+FEWEST_PRECEDENTS = 2
+
+Edge = tuple[int, int, int]  # an entity, a directed relation, and the entity that it leads to
+Steps = tuple[int, ...]  # a path type
+
+
+class PathRecord(NamedTuple):
+    """Where a path type leads from subjects that have an answer."""
+
+    steps: Steps
+    held: int  # to an answer
+    cases: int  # anywhere
+    eligible: int  # to an entity that answers the relation for some subject
+
+    @property
+    def confidence(self) -> float:
+        return self.held / (self.cases + DOUBT)
+
+
+class LiveCounts:
+    """Valid until the graph changes. Making one costs nothing."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.usage = cache(self._usage)
+        self.agreement = cache(self._agreement)
+        self.path_record = cache(self._path_record)
+        self.telling_paths = cache(self._telling_paths)
+        self.has_precedent = cache(self._has_precedent)
+
+    def density(self, relation: int) -> float:
+        """The share of all pairs of a subject and an answer that are facts."""
+        return self.usage(relation).fan_out / (self.usage(relation ^ 1).subject_count + 1)
+
+    def types_between(self, start: int, end: int, relation: int) -> list[Steps]:
+        return _as_steps(paths.types_between(self.graph.index, start, end, relation, paths.LONGEST))
+
+    def ends_of(self, start: int, steps: Steps) -> list[int]:
+        ends: list[int] = paths.ends_of(self.graph.index, start, _array(steps)).tolist()
+        return ends
+
+    def path(self, start: int, steps: Steps, end: int) -> tuple[Edge, ...]:
+        """The edges of one such path; none if a sample of the walks misses it."""
+        if len(steps) == 1:
+            found = end in self.graph.answers(start, steps[0])
+            return ((start, steps[0], end),) if found else ()
+        for middle in self.graph.answers(start, steps[0])[: paths.MOST_ENDS].tolist():
+            if rest := self.path(middle, steps[1:], end):
+                return (start, steps[0], middle), *rest
+        return ()
+
+    def _usage(self, relation: int) -> Usage:
+        return Usage.of(self.graph, relation)
+
+    def _agreement(self, edge: int, relation: int) -> Agreement:
+        centres, answers = self.usage(edge ^ 1).subjects, self.usage(relation ^ 1).subject_count
+        usage = self.usage(relation)
+        return Agreement.of(self.graph.index, centres, edge, relation, usage, answers)
+
+    def _path_record(self, steps: Steps, relation: int) -> PathRecord:
+        counts = paths.count_cases(self.graph.index, self._cases(relation), relation, _array(steps))
+        return PathRecord(steps, *counts)
+
+    def _telling_paths(self, relation: int) -> list[PathRecord]:
+        """The types of up to two steps that most often lie beside the relation's facts."""
+        found = paths.types_beside_facts(self.graph.index, self._cases(relation), relation)
+        commonest = Counter(_as_steps(found)).most_common(MOST_PATH_TYPES)
+        return [
+            self.path_record(steps, relation)
+            for steps, facts in commonest
+            if facts >= FEWEST_PRECEDENTS
+        ]
+
+    def _has_precedent(self, steps: Steps, relation: int) -> bool:
+        subjects, enough = self.usage(relation).subjects, FEWEST_PRECEDENTS
+        found = paths.count_precedents(self.graph.index, subjects, relation, _array(steps), enough)
+        return found == enough
+
+    def _cases(self, relation: int) -> Ints:
+        subjects = self.usage(relation).subjects
+        return subjects[:: len(subjects) // MOST_CASES + 1].copy()
+
+
+def _array(steps: Steps) -> Ints:
+    return np.array(steps, np.int64)
+
+
+def _as_steps(rows: Ints) -> list[Steps]:
+    return [tuple(step for step in row if step >= 0) for row in rows.tolist()]

@@ -1,0 +1,72 @@
+"""Finds a path between two entities that makes them unlike the pairs that have a relation.
+
+A food that contains what a person is allergic to may resemble the foods that are safe for them in
+every other way. No safe food is joined to its person like that, so the resemblance says nothing.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from kgbrain_model.counts.live import LiveCounts, PathRecord, Steps
+
+MOST_CLASSES = 8
+CROWDED = 8  # among so many types of path between two entities, a new one is no surprise
+# A path type goes against a relation if it holds this share, or less, of what chance would give.
+CONTRARY = 0.25
+DENSE = 0.1  # below this density, chance gives too little to fall short of
+BY_CHANCE = 0.1  # the most that a run of failures may be likely, to count as a ground
+
+
+class OddPath(NamedTuple):
+    steps: Steps
+    # Without the class links at its ends, which the relation's facts may be stated without.
+    core: Steps
+
+
+def odd_paths(
+    counts: LiveCounts, subject: int, relation: int, answer: int, links: Collection[int]
+) -> Iterator[OddPath]:
+    """Between the two, or their classes by the directed relations `links`."""
+    for start, before in _with_classes(counts, subject, links):
+        for end, after in _with_classes(counts, answer, links):
+            if start == end or ((before or after) and end in counts.graph.answers(start, relation)):
+                continue
+            types = counts.types_between(start, end, relation)
+            for between in types if len(types) < CROWDED else ():
+                steps = (*before, *between, *(link ^ 1 for link in after))
+                path = OddPath(steps, _without_links(steps, links))
+                # A path through the relation itself is a pattern of its facts, not news.
+                is_foreign = all(step >> 1 != relation >> 1 for step in steps)
+                if is_foreign and not any(_goes_with(counts, one, relation) for one in path):
+                    yield path
+
+
+def failures(counts: LiveCounts, path: OddPath, relation: int) -> PathRecord | None:
+    """The path type's record, if it has failed more often than chance explains."""
+    for steps in path:
+        record = counts.path_record(steps, relation)
+        if (1 - counts.density(relation)) ** (record.eligible - record.held) <= BY_CHANCE:
+            return record
+    return None
+
+
+def _with_classes(
+    counts: LiveCounts, entity: int, links: Collection[int]
+) -> Iterator[tuple[int, Steps]]:
+    yield entity, ()
+    for link in links:
+        for kind in counts.graph.answers(entity, link)[:MOST_CLASSES].tolist():
+            yield kind, (link,)
+
+
+def _without_links(steps: Steps, links: Collection[int]) -> Steps:
+    return steps[steps[0] in links : len(steps) - (steps[-1] ^ 1 in links)] or steps
+
+
+def _goes_with(counts: LiveCounts, steps: Steps, relation: int) -> bool:
+    if not counts.has_precedent(steps, relation):
+        return False
+    if (density := counts.density(relation)) < DENSE:
+        return True
+    record = counts.path_record(steps, relation)
+    return record.held > CONTRARY * density * record.eligible

@@ -1,0 +1,67 @@
+"""Holds the fuser's probabilities to what the live graph bears out.
+
+A fuser that was fitted on few held-out facts is mostly noise. It then only orders the weak guesses,
+and the confident ones come from counts, which a retraining does not change.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+
+import numpy as np
+
+from kgbrain_model.counts.guesses import CountedGuess, chance_of_an_answer, counted_guesses
+from kgbrain_model.counts.live import LiveCounts
+from kgbrain_model.counts.precedent import odd_paths
+from kgbrain_model.folder.manifest import Manifest
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.inference.ranking import UNPROVEN, Ranking, log_odds_of
+
+MOST_CACHED = 4096  # questions
+
+IsWithdrawn = Callable[[int, int, int], bool]  # of a subject, a directed relation and an answer
+
+
+class Counted:
+    """Valid until the graph changes. `links` are the relations from a thing to its class."""
+
+    def __init__(self, graph: Graph, links: list[int]) -> None:
+        self.version, self.counts, self.links = graph.version, LiveCounts(graph), links
+        self._guesses = lru_cache(MOST_CACHED)(partial(counted_guesses, self.counts))
+
+    def adjust(self, ranking: Ranking, manifest: Manifest, is_withdrawn: IsWithdrawn) -> None:
+        subject, relation = ranking.subject, ranking.relation
+        if not manifest.is_calibrated:
+            ranking.keep_unproven()
+        if manifest.is_outdated:  # its ranks stay as they were
+            return
+        if self.links and not self.counts.graph.count_answers(subject, relation):
+            ranking.scale(chance_of_an_answer(self.counts, subject, relation, self.links))
+        if not manifest.is_calibrated:
+            guesses = [
+                guess
+                for guess in self.guesses(subject, relation, ranking.shortlist.tolist())
+                if guess.probability > 0 and not is_withdrawn(subject, relation, guess.answer)
+            ]
+            answers = np.array([guess.answer for guess in guesses], np.int64)
+            ranking.raise_to(answers, log_odds_of(np.array([one.probability for one in guesses])))
+        bold = ranking.shortlist[ranking.log_odds > UNPROVEN].tolist()
+        if odd := [answer for answer in bold if self.is_odd(subject, relation, answer)]:
+            ranking.lower_to_unproven(odd)
+
+    def is_odd(self, subject: int, relation: int, answer: int) -> bool:
+        return any(odd_paths(self.counts, subject, relation, answer, self.links))
+
+    def guesses(self, subject: int, relation: int, candidates: list[int]) -> list[CountedGuess]:
+        """The question's own, and those that `candidates` make from their side.
+
+        What is in a cupboard is best guessed by asking where each thing is.
+        """
+        found, counts = list(self._guesses(subject, relation).values()), self.counts
+        if counts.usage(relation ^ 1).fan_out < counts.usage(relation).fan_out:
+            for candidate in candidates:
+                if counts.graph.count_answers(candidate, relation ^ 1):
+                    continue
+                if guess := self._guesses(candidate, relation ^ 1).get(subject):
+                    edges = guess.edges[::-1] if guess.kind == "path" else guess.edges
+                    found.append(guess._replace(answer=candidate, edges=edges))
+        return found
