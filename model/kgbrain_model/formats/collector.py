@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,10 +76,10 @@ class Collector:
         if len(heads) >= self._next_sweep:
             self._sweep()
 
-    def add_columns(self, *columns: list[int]) -> None:
+    def add_columns(self, *columns: Sequence[int]) -> None:
         """The heads, relations, tails and details of some statements."""
         for kept, column in zip(self._rows, columns, strict=True):
-            kept.fromlist(column)
+            kept.extend(column)
         if len(self._rows[0]) >= self._next_sweep:
             self._sweep()
 

@@ -34,9 +34,13 @@ class Batch(NamedTuple):
 
 def split_rows(data: bytes, delimiter: str, *, quoted: bool) -> Iterator[Batch]:
     """A space as the delimiter stands for any run of spaces."""
-    if delimiter == " " or (quoted and b'"' in data):
-        return _quoted_rows(data, delimiter)
-    return _plain_rows(data, delimiter)
+    split = plain_rows if is_plain(data, delimiter, quoted=quoted) else _quoted_rows
+    return split(data, delimiter)
+
+
+def is_plain(data: bytes, delimiter: str, *, quoted: bool) -> bool:
+    """Whether each delimiter ends a cell, and each line is a row."""
+    return delimiter != " " and not (quoted and b'"' in data)
 
 
 def tabs_are_quoted(data: bytes) -> bool:
@@ -52,8 +56,7 @@ def tabs_are_quoted(data: bytes) -> bool:
     return all(cell[1] and _REASON_TO_QUOTE.search(cell[1][1:-1]) for cell in cells)
 
 
-def _plain_rows(data: bytes, delimiter: str) -> Iterator[Batch]:
-    line = 1
+def plain_rows(data: bytes, delimiter: str, line: int = 1) -> Iterator[Batch]:
     for block in blocks(data):
         cells = [text.split(delimiter) for text in lines_of(block)]
         yield Batch(range(line, line + len(cells)), cells)

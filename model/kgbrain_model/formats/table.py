@@ -1,10 +1,7 @@
 """TSV, CSV and their kin."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-
-import numpy as np
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.formats.collector import PLAIN, Collector
@@ -13,37 +10,66 @@ from kgbrain_model.formats.columns import (
     NODE_FIELDS,
     TRIPLE_FIELDS,
     are_of_facts,
-    id_space,
     title_word,
 )
 from kgbrain_model.formats.contents import LineError
+from kgbrain_model.formats.dialects import (
+    add_kgtk_string,
+    check_id_spaces,
+    check_order,
+    label_concepts,
+)
 from kgbrain_model.formats.export_format import VERSION_FIELD, unguard_cell
 from kgbrain_model.formats.layout import CONCEPTNET_FIELDS, Layout, Table, find_layout, is_comment
 from kgbrain_model.formats.records import SharedDetails, add_record, record_of
-from kgbrain_model.formats.rows import Batch, split_rows
-from kgbrain_model.names import clean_id, excerpt, trim
+from kgbrain_model.formats.rows import Batch, is_plain, plain_rows, split_rows
+from kgbrain_model.formats.text import byte_blocks
+from kgbrain_model.names import clean_id, trim
 
-_KGTK_STRING = re.compile(r"""(['"])(.*)\1(?:@([\w-]+))?""")
-_CONCEPT = re.compile(r"/c/[^/]+/([^/]+)")
-# A table is taken for head, tail, relation if it has this many relations, and this many a tail.
-_MANY_RELATIONS, _RELATIONS_A_TAIL = 6, 3
+LARGE_TABLE = 4 << 20  # bytes; from here on, compiled code repays the time that it takes to load
+
+_STRETCH = 1 << 16
 
 
 def read_table(table: Table) -> Collector:
     layout = find_layout(table)
     reader = _Reader(layout)
-    for batch in split_rows(table.data, layout.delimiter, quoted=layout.quoted):
-        reader.add(batch)
     collector = reader.collector
+    for batch in _batches(table.data, layout, collector):
+        reader.add(batch)
     if layout.assumed:
-        _check_order(collector)
+        check_order(collector)
     elif layout.fields == CONCEPTNET_FIELDS:
-        _label_concepts(collector)
+        label_concepts(collector)
     elif layout.header and table.columns:
         collector.left_out["header rows"] += 1
     elif layout.header:
-        _check_id_spaces(collector, layout.header.cells)
+        check_id_spaces(collector, layout.header.cells)
     return collector
+
+
+def _batches(data: bytes, layout: Layout, collector: Collector) -> Iterator[Batch]:
+    """The rows, but for the stretches of a large table that go straight into `collector`."""
+    is_bare = set(layout.fields) == set(TRIPLE_FIELDS) and not _is_kgtk(layout)
+    is_large = len(data) >= LARGE_TABLE
+    if not (is_large and is_bare and is_plain(data, layout.delimiter, quoted=layout.quoted)):
+        yield from split_rows(data, layout.delimiter, quoted=layout.quoted)
+        return
+    from kgbrain_model.formats.bare_triples import BareTriples
+
+    header_line, titles = layout.header or (0, [])
+    bare, line = BareTriples(collector, layout.delimiter, layout.fields, titles[:1]), 1
+    for block in byte_blocks(data, _STRETCH):
+        if line > header_line and bare.add(block):
+            line += block.count(b"\n")
+            continue
+        for batch in plain_rows(block, layout.delimiter, line):
+            line += len(batch.lines)
+            yield batch
+
+
+def _is_kgtk(layout: Layout) -> bool:
+    return layout.header is not None and "node1" in map(title_word, layout.header.cells)
 
 
 class _Reader:
@@ -51,7 +77,7 @@ class _Reader:
         self.collector = Collector()
         self._layout = layout
         self._header_line, self._titles = layout.header or (0, [])
-        self._is_kgtk = "node1" in map(title_word, self._titles)
+        self._is_kgtk = _is_kgtk(layout)
         self._is_export = VERSION_FIELD in layout.fields
         clean = unguard_cell if self._is_export else trim
         self._details = SharedDetails(self.collector, layout.fields, clean)
@@ -134,7 +160,7 @@ class _Reader:
         self._check_width(cells)
         unused = record.keys() & NODE_FIELDS if "head" in record else ()
         self._count_extra(sum(map(bool, cells)) - len(record) + len(unused))
-        if not (self._is_kgtk and self._add_kgtk_string(record)):
+        if not (self._is_kgtk and add_kgtk_string(collector, record)):
             add_record(collector, record)
 
     def _check_width(self, cells: list[str]) -> None:
@@ -151,50 +177,3 @@ class _Reader:
     def _count_extra(self, count: int) -> None:
         if count:
             self.collector.left_out["cells in extra columns"] += count
-
-    def _add_kgtk_string(self, record: dict[str, str]) -> bool:
-        """KGTK quotes its strings, and states labels as edges. Whether the record was a label."""
-        if "head" not in record or "tail" not in record:
-            return False
-        language = None
-        if string := _KGTK_STRING.fullmatch(record["tail"]):
-            record["tail"], language = re.sub(r"""\\(['"|\\])""", r"\1", string[2]), string[3]
-        role = record.get("relation")
-        if role not in ("label", "alias", "description"):
-            return False
-        self.collector.labels.offer(clean_id(record["head"]), role, record["tail"], language)
-        return True
-
-
-def _check_order(collector: Collector) -> None:
-    """Graphs have few relations. Where they have more than tails, the tails are heads as well."""
-    heads, relations, tails = collector.names_used()
-    few_tails = relations.sum() >= max(_MANY_RELATIONS, _RELATIONS_A_TAIL * tails.sum())
-    if few_tails and 2 * (heads & tails).sum() < tails.sum():
-        raise InputError(
-            f"the third column has {tails.sum():,} different values and the second "
-            f"{relations.sum():,}, so the third may be the relation; say which it is, with "
-            "--columns head,tail,relation or head,relation,tail (?columns= on an upload)"
-        )
-
-
-def _check_id_spaces(collector: Collector, titles: list[str]) -> None:
-    """To Neo4j, 1 under `:START_ID(Person)` and 1 under `:END_ID(Room)` are two nodes."""
-    spaces = {id_space(title) for title in titles if title_word(title) in ("startid", "endid")}
-    heads, _, tails = collector.names_used()
-    if len(spaces) > 1 and len(shared := np.flatnonzero(heads & tails)):
-        raise InputError(
-            f"the id {excerpt(collector.ids.names[shared[0]])} stands in two ID spaces; give the "
-            "nodes ids of their own, or name the columns with --columns if it is one node"
-        )
-
-
-def _label_concepts(collector: Collector) -> None:
-    """ConceptNet's /c/en/coffee_mug/n is called coffee mug."""
-    for name in collector.ids.names:
-        if concept := _CONCEPT.match(name):
-            collector.labels.add_names(name, [concept[1].replace("_", " ")])
-        elif name.startswith("/r/"):
-            collector.labels.add_names(
-                name, [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[3:]).lower()]
-            )

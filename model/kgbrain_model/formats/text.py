@@ -28,14 +28,18 @@ def check_utf8(data: bytes) -> None:
 
 
 def blocks(data: bytes) -> Iterator[str]:
+    return map(bytes.decode, byte_blocks(data, _BLOCK_BYTES))
+
+
+def byte_blocks(data: bytes, size: int) -> Iterator[bytes]:
     """Runs of whole lines. A line ends at LF, CRLF or CR, and nowhere else."""
     start = 0
     while start < len(data):
-        line_end = _LINE_END.search(data, start + _BLOCK_BYTES)
+        line_end = _LINE_END.search(data, start + size)
         end = line_end.end() if line_end else len(data)
-        if end - start > _BLOCK_BYTES + MAX_ROW_SIZE:
-            raise LineError(_line_at(data, start + _BLOCK_BYTES), TOO_LONG)
-        yield data[start:end].decode()
+        if end - start > size + MAX_ROW_SIZE:
+            raise LineError(_line_at(data, start + size), TOO_LONG)
+        yield data[start:end]
         start = end
 
 

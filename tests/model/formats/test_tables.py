@@ -6,7 +6,7 @@ import pytest
 
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from kgbrain_model.formats import Columns, read_bytes, read_file
+from kgbrain_model.formats import Columns, read_bytes, read_file, table
 
 FACTS = [("mug", "made_of", "ceramic"), ("café", "found_in", "厨房")]
 AWKWARD = ["NA", "nan", "null", "0", "007", "7", "10280", '"Beijing"', "a,b", "#1", "=1", "'s"]
@@ -295,6 +295,21 @@ def test_a_long_table_reads_as_its_rows_would_one_by_one(quote):
     assert contents.left_out == counts
     with pytest.raises(InputError, match="line 3502: confidence"):
         read_bytes("\n".join([header, *rows[:3500], "a,r,b,9,x"]).encode(), "f.csv")
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_large_table_reads_as_a_small_one_does(monkeypatch, line_end):
+    monkeypatch.setattr(table, "LARGE_TABLE", 0)
+    facts = [(f"café {n}", f"r{n % 3}", f"t{n % 7}") for n in range(40_000)]
+    rows = ["tail,head,relation", *(f"{t}, {h},{r}".replace("é", "e\u0301") for h, r, t in facts)]
+    rows[10_000:10_000], rows[20_000:20_000], rows[30_000:30_000] = rows[:1], ["# a,b,c"], [""]
+    assert triples(line_end.join(rows)) == facts
+    for bad, cause in (
+        ("a,?,r", "'\\?' stands"),
+        (f"a,b{line_end}c,d,e,f", "the relation is miss"),
+    ):
+        with pytest.raises(InputError, match=f"line 39001: {cause}"):
+            triples(line_end.join([*rows[:39_000], bad]))
 
 
 def test_gzip_is_unpacked_and_damage_is_named():
