@@ -1,4 +1,5 @@
 # The service, Redis and the retrain worker. docs/operations.md explains the variables.
+# It needs Compose 2.24 or later.
 name: kgbrain
 
 x-kgbrain: &kgbrain
