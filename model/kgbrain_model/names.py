@@ -25,6 +25,11 @@ def trim(text: str) -> str:
     return text.strip(_PADDING)
 
 
+_IRI = re.compile(r"[A-Za-z][\w+.-]*:(?:\S*[#/:])?([^\s#/:]+)")
+# Spaces, underscores and hyphens, except where they tell numbers apart: "1 2", "1-2", "-5".
+_SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|(?<=\d)[\s_]++(?!\d)|(?<=[^\W\d])-|(?<=\d)-(?=\D)")
+
+
 def clean_id(text: str) -> str:
     """The id of an entity or relation: `text` in Unicode NFC, and otherwise exact."""
     is_plain = text.isascii() and text.isprintable() and len(text) <= MAX_NAME_LENGTH
@@ -54,6 +59,17 @@ def clean_text(text: str, max_length: int = MAX_NAME_LENGTH) -> str:
     if _SURROGATE.search(text):
         raise InputError(f"{excerpt(text)} holds a lone surrogate, which is not Unicode text")
     return text
+
+
+def fold(name: str) -> str:
+    """The spelling that `Coffee Mug`, `coffee_mug` and `CoffeeMug` share."""
+    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
+
+
+def local_name(id: str) -> str:
+    """The last part of an IRI or a prefixed name. Any other id is its own local name."""
+    iri = _IRI.fullmatch(id) if ":" in id else None
+    return iri[1] if iri else id
 
 
 def excerpt(text: str) -> str:

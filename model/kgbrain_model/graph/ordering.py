@@ -79,6 +79,10 @@ def _bisect(
     return found
 
 
+def sorted_places(strings: Strings) -> Ints:
+    return _sort(strings.text.array, strings.starts.array, 0, len(strings), False)
+
+
 class Ordering:
     """Strings that were added since are sorted in when the order is next read."""
 

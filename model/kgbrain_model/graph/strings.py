@@ -89,14 +89,16 @@ class Strings(Sequence[str]):
 
     def packed_from(self, place: int) -> Bytes:
         """The strings from that place on. Another thread may be adding more meanwhile."""
-        end = self.starts.array[len(self)]
-        return self.text.array[self.starts.array[place] : end]
+        count = len(self)
+        start, end = self.starts.array[[place, count]]
+        return self.text.array[start:end]
 
     def extend(self, packed: Bytes) -> None:
         ends = np.flatnonzero(packed == END) + self.text.size + 1
         self.text.extend(packed)
         self.starts.extend(ends)
 
-    def truncate(self, size: int) -> None:
-        self.text.resize(self.starts.array.item(size))
-        self.starts.resize(size + 1)
+    def subset(self, places: Ints) -> "Strings":
+        strings = Strings()
+        strings.extend(self.packed(places))
+        return strings

@@ -48,6 +48,13 @@ class Vocabulary:
         covered: Flags = np.all(ids > MISSING, axis=1)
         return ids[covered]
 
+    def renumber(self, facts: Ints, other: "Vocabulary") -> Ints:
+        """From the other's ids to these. All its names join this vocabulary."""
+        entities = self.entities.add(other.entities.ordered.packed_from(0))
+        relations = self.relations.add(other.relations.ordered.packed_from(0))
+        heads, directed, tails = facts.T
+        return np.column_stack([entities[heads], 2 * relations[directed >> 1], entities[tails]])
+
     def decode(self, edges: Ints | Iterable[Iterable[int]]) -> list[Triple]:
         """The facts behind directed edges, whichever way each points."""
         entities, relations = self.entities.ordered, self.relations.ordered

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.answering.peers import Role, roles_of_peers
+from kgbrain.knowledge.paging import Filter, page_of
 from kgbrain.schemas.replies import Kind, Meaning
 from kgbrain_model.facts import Question, Triple
 
@@ -15,8 +16,7 @@ FACTS_A_ROLE = 8  # tried in search of one that tells an entity apart
 
 
 def no_such_name(brain: Brain, kind: Kind, name: str) -> NoSuchNameError:
-    index = brain.entities if kind == "entity" else brain.relations
-    return NoSuchNameError(kind, name, index.nearest(name, NEAREST))
+    return NoSuchNameError(kind, name, brain.names(kind).nearest(name, NEAREST))
 
 
 def resolve_relation(brain: Brain, name: str) -> str:
@@ -27,7 +27,7 @@ def resolve_relation(brain: Brain, name: str) -> str:
         return ids[0]
     meanings = []
     for id in ids[:MEANINGS]:
-        examples, _ = brain.knowledge.page(relation=id, limit=1)
+        examples, _ = page_of(brain.knowledge, Filter(relation=id), limit=1)
         meanings.append(_meaning(brain, id, examples[0].triple if examples else None))
     raise AmbiguousNameError("relation", name, meanings)
 

@@ -7,6 +7,8 @@ a time, and `Leads` remembers the promising ones from one request to the next.
 from collections.abc import Sequence
 from heapq import nlargest
 
+import numpy as np
+
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import inferred_evidence
 from kgbrain.answering.peers import USUAL, roles_of, roles_of_peers
@@ -31,22 +33,24 @@ class Survey:
 
     def __init__(self) -> None:
         self.laps = 0
-        self._unvisited: list[str] = []
+        self._unvisited = np.empty(0, np.int64)  # ids of entities
         self._depth = 0  # how many questions of each entity this lap has already asked
         self._goes_deeper = False
 
     def advance(self, brain: Brain) -> list[Question]:
         """The next entity's next few questions."""
-        if not self._unvisited:
+        if not len(self._unvisited):
             self._depth = self._depth + QUESTIONS_A_VISIT if self._goes_deeper else 0
             self._goes_deeper = False
-            self._unvisited = list(brain.knowledge.sorted_entities)
+            self._unvisited = brain.knowledge.entities.in_order()
         questions = []
-        if self._unvisited:
-            about = questions_about(brain, self._unvisited.pop())
+        names = brain.knowledge.vocabulary.entities.ordered
+        last, self._unvisited = self._unvisited[-1:], self._unvisited[:-1]
+        for entity in names.take(last[last < len(names)]):  # compacting the log drops ids
+            about = questions_about(brain, entity)
             questions = [question for question in about if not question.inverse][self._depth :]
         self._goes_deeper |= len(questions) > QUESTIONS_A_VISIT
-        if not self._unvisited and not self._goes_deeper:
+        if not len(self._unvisited) and not self._goes_deeper:
             self.laps += 1
         return questions[:QUESTIONS_A_VISIT]
 

@@ -1,6 +1,7 @@
 """Puts the routes together."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -15,10 +16,11 @@ from kgbrain.api.metrics import Metrics
 from kgbrain.api.middleware import Middleware
 from kgbrain.api.problems import MEDIA_TYPE, problem_response
 from kgbrain.api.routes import browsing, operations, pages, questions, writes
-from kgbrain.api.routing import JsonRoute
-from kgbrain.engine.engine import Service
-from kgbrain.engine.suggesting import Suggester
+from kgbrain.engine import Engine
 from kgbrain.schemas.replies import Problem
+from kgbrain.settings import ServeSettings
+
+log = logging.getLogger(__name__)
 
 
 class _App(FastAPI):
@@ -37,12 +39,13 @@ class _App(FastAPI):
         return document
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(engine: Engine, settings: ServeSettings) -> FastAPI:
     @asynccontextmanager
     async def running(_: FastAPI) -> AsyncIterator[None]:
-        service.start()
+        engine.start()
+        log.info("serving", extra={"url": settings.url, "revision": engine.replica.head.revision})
         yield
-        await asyncio.to_thread(service.stop)
+        await asyncio.to_thread(engine.stop)
 
     app = _App(
         title="kgbrain",
@@ -56,16 +59,11 @@ def create_app(service: Service) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
     )
-    app.state.service, app.state.metrics = service, Metrics(service)
-    app.state.suggester = Suggester(service)
-    direct = [route for route in questions.router.routes if isinstance(route, JsonRoute)]
-    app.add_middleware(
-        Middleware, settings=service.settings, metrics=app.state.metrics, direct=direct
-    )
+    app.state.engine, app.state.settings, app.state.metrics = engine, settings, Metrics(engine)
+    app.add_middleware(Middleware, settings=settings, metrics=app.state.metrics)
     for router in (
         questions.router,
         writes.router,
-        writes.upload_router,
         browsing.router,
         operations.router,
         pages.router,

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from kgbrain.engine.engine import Service
+from kgbrain.engine import Engine
 from kgbrain.registry.status import retrain_status
 from kgbrain.store.errors import StoreError
 
@@ -20,9 +20,9 @@ _OUTCOMES = ("promoted", "rejected", "unchanged", "failed")
 
 
 class Metrics:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, engine: Engine) -> None:
         self._registry = CollectorRegistry()
-        self._registry.register(_StateCollector(service))
+        self._registry.register(_StateCollector(engine))
         own: CollectorRegistry | None = self._registry
         if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
             MultiProcessCollector(self._registry)  # type: ignore[no-untyped-call]
@@ -46,18 +46,18 @@ class Metrics:
 class _StateCollector(Collector):
     """What holds at the time of the scrape, as the worker that answers it sees it."""
 
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
 
     def collect(self) -> Iterator[Metric]:
-        replica, brain = self._service.replica, self._service.keeper.brain
+        replica, brain = self._engine.replica, self._engine.brain
         for name, meaning, value in (
-            ("facts", "Facts that hold.", brain.knowledge.fact_count),
+            ("facts", "Facts that hold.", brain.knowledge.counts.facts),
             ("entities", "Entities.", len(brain.knowledge.entities)),
             ("revision", "The revision that answers.", brain.knowledge.revision),
             ("store_up", "Whether the store can be reached.", replica.available),
             ("lag_records", "Records in the store that are not applied yet.", replica.lag),
-            ("lag_seconds", "Time since the store was read.", time.time() - replica.synced_at),
+            ("lag_seconds", "Time since the store was read.", time.monotonic() - replica.synced_at),
         ):
             yield GaugeMetricFamily(f"kgbrain_{name}", meaning, value)
         if model := brain.predictor.model:
@@ -72,8 +72,8 @@ class _StateCollector(Collector):
                 quality.add_metric([measure], figure)
             yield quality
         with suppress(StoreError):
-            self._service.require_store()
-            status = retrain_status(self._service.store)
+            self._engine.require_store()
+            status = retrain_status(self._engine.store)
             pending = status.pending_changes
             yield GaugeMetricFamily("kgbrain_pending_changes", "Changes to train on.", pending)
             runs = CounterMetricFamily("kgbrain_retrains", "Retrain runs.", labels=["outcome"])

@@ -3,20 +3,20 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable
 
-from fastapi.routing import APIRoute
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from kgbrain.api.access import HEALTH_PATHS, Access, Headers
+from kgbrain.api.access import HEALTH_PATHS, Access
 from kgbrain.api.metrics import Metrics
 from kgbrain.api.problems import RefusalError, problem_response
 from kgbrain.settings import ServeSettings
 
 MEGABYTE = 2**20
 MAX_JSON_BYTES = 4 * MEGABYTE
-BODY_SILENCE_SECONDS = 30
+SMALL_BODY_BYTES = 16 * 1024  # there is always room for a question, whatever uploads have taken
+# A body is dropped once it has fallen this many seconds behind the slowest rate.
+BODY_SECONDS, SLOWEST_BYTES_A_SECOND = 30, 1024
 UPLOAD_PATH = "/triples/import"
 
 _REPLY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
@@ -25,16 +25,10 @@ log = logging.getLogger(__name__)
 
 
 class Middleware:
-    """Plain ASGI middleware. It leaves the request's body in `scope["body"]`.
+    """Plain ASGI middleware. It reads a request's whole body, and then hands it on."""
 
-    A POST to a `direct` route goes straight to its handler, past the router and other middleware.
-    """
-
-    def __init__(
-        self, app: ASGIApp, settings: ServeSettings, metrics: Metrics, direct: Iterable[APIRoute]
-    ) -> None:
+    def __init__(self, app: ASGIApp, settings: ServeSettings, metrics: Metrics) -> None:
         self._app, self._metrics = app, metrics
-        self._direct = {route.path: (route, route.get_route_handler()) for route in direct}
         self._access = Access(settings)
         self._max_upload = settings.max_upload_mb * MEGABYTE
         # What the requests in progress may still take between them.
@@ -72,48 +66,59 @@ class Middleware:
         self._access.check(scope["method"], path, headers)
         if path in HEALTH_PATHS:
             return await self._app(scope, receive, send)
-        if self._free_places == 0:
-            raise _overloaded()
-        body = bytearray()
-        self._free_places -= 1
+        parts: list[bytes] = []
         try:
             limit = self._max_upload if path == UPLOAD_PATH else MAX_JSON_BYTES
-            await self._read_into(body, receive, headers, limit)
-            scope["body"] = body
-            if scope["method"] == "POST" and path in self._direct:
-                scope["route"], handle = self._direct[path]
-                response = await handle(Request(scope))
-                return await response(scope, receive, send)
-            return await self._app(scope, receive, send)
+            self._require_room(0, int(headers.get(b"content-length", 0)), limit)
+            await self._read_into(parts, receive, limit)
+            parts[:] = [b"".join(parts)]
+            await self._serve(scope, _replaying(parts[0], receive), send)
+        finally:
+            self._free_bytes += sum(map(len, parts))
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A request takes a place only once it is all here, so slow senders keep nobody out."""
+        if self._free_places == 0:
+            raise _overloaded()
+        self._free_places -= 1
+        try:
+            await self._app(scope, receive, send)
         finally:
             self._free_places += 1
-            self._free_bytes += len(body)
-            # The server keeps a connection's last scope until its next request.
-            scope.pop("body", None)
 
-    async def _read_into(
-        self, body: bytearray, receive: Receive, headers: Headers, limit: int
-    ) -> None:
-        self._require_room(0, int(headers.get(b"content-length", 0)), limit)
-        more = True
+    async def _read_into(self, parts: list[bytes], receive: Receive, limit: int) -> None:
+        held, more, patience = 0, True, float(BODY_SECONDS)
         while more:
+            started = time.monotonic()
             try:
-                async with asyncio.timeout(BODY_SILENCE_SECONDS):
+                async with asyncio.timeout(patience):
                     message = await receive()
             except TimeoutError:
-                raise RefusalError(408, "request_timeout", "The body stopped arriving.") from None
+                raise RefusalError(408, "request_timeout", "The body arrives too slowly.") from None
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             part, more = message["body"], message.get("more_body", False)
-            self._require_room(len(body), len(part), limit)
+            self._require_room(held, len(part), limit)
             self._free_bytes -= len(part)
-            body += part
+            parts.append(part)
+            held += len(part)
+            patience += len(part) / SLOWEST_BYTES_A_SECOND - (time.monotonic() - started)
+            patience = min(patience, BODY_SECONDS)
 
     def _require_room(self, held: int, wanted: int, limit: int) -> None:
         if held + wanted > limit:
             raise RefusalError(413, "too_large", f"The body may hold {limit // MEGABYTE} MiB.")
-        if wanted > self._free_bytes:
+        if wanted > self._free_bytes and held + wanted > SMALL_BODY_BYTES:
             raise _overloaded()
+
+
+def _replaying(body: bytes, receive: Receive) -> Receive:
+    waiting: list[Message] = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def receive_again() -> Message:
+        return waiting.pop() if waiting else await receive()
+
+    return receive_again
 
 
 def _overloaded() -> RefusalError:

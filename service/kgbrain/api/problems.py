@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
-from kgbrain.engine.engine import RevisionNotReachedError
+from kgbrain.engine.core import RevisionNotReachedError
 from kgbrain.registry.versions import UnknownModelError
 from kgbrain.schemas.replies import Problem
 from kgbrain.schemas.requests import describe_faults

@@ -19,7 +19,7 @@ from kgbrain.logs import configure_logs
 from kgbrain.registry.versions import Registry
 from kgbrain.retrain.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
-from kgbrain.store.replica import Replica
+from kgbrain.store import Store
 from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
@@ -56,27 +56,27 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
     exit_on_sigterm()
     with settings.open_store() as store, ExitStack() as helpers:
         log.info("store opened", extra={"store": store.description})
-        replica = Replica(store) if settings.workers == 1 else None
         if model is not None:
-            Registry(store).adopt(model, replica)
+            Registry(store).adopt(model)
         if retrain:
             try:
                 require_training()
             except TrainingError as error:  # the worker still runs, to say so at GET /retrain
                 log.warning("retraining will fail: %s", error)
             helpers.enter_context(supervised_retraining())
-        if replica is None:
+        if settings.workers > 1:
             _answer_in_workers(settings)
         else:
-            _answer_here(replica, settings)
+            _answer_here(store, settings)
 
 
-def _answer_here(replica: Replica, settings: ServeSettings) -> None:
+def _answer_here(store: Store, settings: ServeSettings) -> None:
     # Imported late: a process that only starts workers has no use for them.
     from kgbrain.api.app import create_app
-    from kgbrain.engine.engine import Service
+    from kgbrain.engine import Engine
 
-    config = _uvicorn_config(lambda: create_app(Service(replica, settings)), settings)
+    app = create_app(Engine(store, settings).load(), settings)
+    config = _uvicorn_config(lambda: app, settings)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run()
 

@@ -12,9 +12,8 @@ from uvicorn.config import STARTUP_FAILURE
 
 from kgbrain.api.app import create_app
 from kgbrain.api.server import prepare_process
-from kgbrain.engine.engine import Service
+from kgbrain.engine import Engine
 from kgbrain.settings import ServeSettings
-from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError
 
 log = logging.getLogger(__name__)
@@ -26,11 +25,11 @@ def start_worker() -> FastAPI:
     if parent := multiprocessing.parent_process():
         threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     try:
-        service = Service(Replica(settings.open_store()), settings)
+        engine = Engine(settings.open_store(), settings).load()
     except KgbrainError as error:
         log.error("cannot start", extra={"cause": str(error)})
         sys.exit(STARTUP_FAILURE)  # which uvicorn does not retry
-    return create_app(service)
+    return create_app(engine, settings)
 
 
 def _end_with(parent: multiprocessing.process.BaseProcess) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kgbrain.cli.options import DataDir, RedisUrl, option
-from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
+from kgbrain.cli.stores import AcceptDataLoss, engine_on, opened, opened_to_read
 
 _CONTENTS = "{0.statements} facts, {0.labels} labels and {0.models} models"
 
@@ -17,11 +17,10 @@ def backup(
     redis_url: RedisUrl = None,
 ) -> None:
     """Save a store's facts and models in one file. The service can keep running."""
-    from kgbrain.backup import write_backup
     from kgbrain.files import output
 
     with opened_to_read(data_dir, redis_url) as store, output(out) as stream:
-        contents = write_backup(store, stream)
+        contents = engine_on(store).back_up(stream)
     typer.echo(f"saved {_CONTENTS.format(contents)}", err=True)
 
 
@@ -33,8 +32,6 @@ def restore(
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Make a store hold what a backup holds. A running service follows by itself."""
-    from kgbrain.backup import restore_backup
-
     with opened(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
-        contents = restore_backup(store, file, replace=replace)
+        contents = engine_on(store).restore(file, replace=replace)
     typer.echo(f"restored {_CONTENTS.format(contents)}")

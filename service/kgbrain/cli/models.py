@@ -1,12 +1,13 @@
 """`kgbrain models`."""
 
+import asyncio
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgbrain.cli.options import DataDir, Json, RedisUrl
-from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
+from kgbrain.cli.stores import AcceptDataLoss, engine_on, opened, opened_to_read
 from kgbrain_model.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,10 +30,8 @@ def list_models(
         return
     import orjson
 
-    from kgbrain.registry.versions import Registry
-
     with opened_to_read(data_dir, redis_url) as store:
-        versions = Registry(store).versions()
+        versions = asyncio.run(engine_on(store).models()).models
     if json:
         typer.echo(orjson.dumps({"models": versions}))
     elif not versions:
@@ -53,10 +52,8 @@ def activate(
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Roll back or forward to a model, and pin it against promotion and pruning."""
-    from kgbrain.registry.versions import Registry
-
     with opened(data_dir, redis_url, create=False, accept_data_loss=accept_data_loss) as store:
-        Registry(store).activate(id)
+        asyncio.run(engine_on(store).activate(id))
     typer.echo(f"{id} is active, and pinned until `kgbrain models unpin`")
 
 
@@ -65,10 +62,8 @@ def unpin(
     data_dir: DataDir = None, redis_url: RedisUrl = None, accept_data_loss: AcceptDataLoss = False
 ) -> None:
     """Let retraining replace the active model again."""
-    from kgbrain.registry.versions import Registry
-
     with opened(data_dir, redis_url, create=False, accept_data_loss=accept_data_loss) as store:
-        Registry(store).unpin()
+        asyncio.run(engine_on(store).unpin())
     typer.echo("no model is pinned")
 
 

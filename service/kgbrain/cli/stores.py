@@ -8,6 +8,7 @@ import typer
 from kgbrain.cli.options import option
 
 if TYPE_CHECKING:
+    from kgbrain.engine import Engine
     from kgbrain.store import Store
 
 AcceptDataLoss = Annotated[
@@ -27,6 +28,13 @@ def opened(
     store = open_store(data_dir, redis_url, create=create, accept_data_loss=accept_data_loss)
     typer.echo(f"store: {store.description}", err=True)
     return store
+
+
+def engine_on(store: "Store") -> "Engine":
+    from kgbrain.engine import Engine
+    from kgbrain.settings import AnswerSettings
+
+    return Engine(store, AnswerSettings.load())
 
 
 def opened_to_read(data_dir: Path | None, redis_url: str | None) -> "Store":

@@ -1,5 +1,6 @@
 """`kgbrain import` and `kgbrain export`."""
 
+import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -7,14 +8,13 @@ import typer
 
 from kgbrain.cli import options
 from kgbrain.cli.options import DataDir, Json, RedisUrl, option
-from kgbrain.cli.stores import AcceptDataLoss, opened, opened_to_read
+from kgbrain.cli.stores import AcceptDataLoss, engine_on, opened, opened_to_read
 from kgbrain_model.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from kgbrain.store.replica import Replica
-    from kgbrain_model.facts import Statement
+    from kgbrain.engine import Engine
 
 
 def import_(
@@ -30,14 +30,12 @@ def import_(
     """Add a file's facts and labels to a store: all of them or none."""
     import orjson
 
-    from kgbrain.store.replica import Replica
-    from kgbrain.store.writes import Write
     from kgbrain_model.formats import Columns
     from kgbrain_training.data.folder import read_graph
 
     contents = read_graph(file, Columns.parse(columns))
     with opened(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
-        receipt = Replica(store).write_last(Write(contents.statements, labels=contents.labels))
+        receipt = asyncio.run(engine_on(store).add_contents(contents))
     counts = {
         "facts": len(contents.statements),
         "repeats": contents.repeats,
@@ -78,36 +76,24 @@ def export(
     from typing import BinaryIO, cast
 
     from kgbrain.files import output
-    from kgbrain.store.replica import Replica
-    from kgbrain_model.formats.writers import format_of, write_facts
+    from kgbrain_model.formats.writers import format_of
 
     if inferred is not None and not 0 < inferred <= 1:
         raise InputError("--inferred is a probability: above 0, and at most 1")
     format = format_of(out.name) if out else "jsonl"
-    with opened_to_read(data_dir, redis_url) as store:
-        replica = Replica(store)
-        guesses = () if inferred is None else _infer(replica, inferred)
-    knowledge = replica.knowledge
-    with ExitStack() as stack:
+    with opened_to_read(data_dir, redis_url) as store, ExitStack() as stack:
+        engine = engine_on(store)
+        guesses = () if inferred is None else engine.inferred(_heads_shown(engine), inferred)
         stream = stack.enter_context(output(out))
         if out and out.suffix.lower() == ".gz":
             stream = cast(BinaryIO, stack.enter_context(gzip.open(stream, "wb", compresslevel=3)))
-        write_facts(knowledge.statements(), knowledge.labels, stream, format, guesses)
-    summary = f"exported {knowledge.record_count} facts and {len(knowledge.labels)} labels"
-    typer.echo(f"{summary} at revision {knowledge.revision}", err=True)
+        facts, labels, revision = engine.export(stream, format, guesses)
+    typer.echo(f"exported {facts} facts and {labels} labels at revision {revision}", err=True)
 
 
-def _infer(replica: "Replica", least: float) -> "Iterable[Statement]":
+def _heads_shown(engine: "Engine") -> "Iterable[str]":
     from rich.console import Console
     from rich.progress import track
 
-    from kgbrain.answering.inferred import inferred_facts
-    from kgbrain.registry.versions import Registry
-    from kgbrain_model.folder import load_model
-
-    registry = Registry(replica.store)
-    active = registry.active_id()
-    if active is None:
-        raise InputError("--inferred needs a model, and this store has none: `kgbrain retrain`")
-    heads = track(sorted(replica.knowledge.entities), "inferring", console=Console(stderr=True))
-    return inferred_facts(replica.knowledge, load_model(registry.path(active)), heads, least)
+    heads = sorted(engine.replica.knowledge.entities)
+    return track(heads, "inferring", console=Console(stderr=True))

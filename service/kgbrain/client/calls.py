@@ -101,6 +101,13 @@ def deny(
     return _write("deny", triples, options)
 
 
+def clear(
+    self: Session, triples: Iterable[Triple], **options: Unpack[WriteOptions]
+) -> Call[schemas.Written]:
+    """Forget facts, with their sightings and denials."""
+    return _write("clear", triples, options)
+
+
 def label(
     self: Session,
     id: str,
@@ -113,6 +120,11 @@ def label(
     fields = {"id": id, "label": label, "aliases": aliases, "description": description}
     body = {"labels": [given(fields)]}
     return Call("POST", "/labels", reader(schemas.Written), body, headers=_once())
+
+
+def drop_label(self: Session, id: str) -> Call[schemas.Written]:
+    """Drop a label, with its aliases and description."""
+    return Call("DELETE", "/labels", reader(schemas.Written), params={"id": id}, headers=_once())
 
 
 def import_file(
@@ -136,11 +148,13 @@ def triples(
     relation: str | None = None,
     tail: str | None = None,
     *,
+    source: str | None = None,
+    denied: bool | None = None,
     limit: int | None = None,
     cursor: str | None = None,
 ) -> Call[schemas.FactPage]:
-    """A page of stored facts. Pass its `cursor` back for the next."""
-    pattern = {"head": head, "relation": relation, "tail": tail}
+    """A page of stored facts, or of denials. Pass its `cursor` back for the next."""
+    pattern = {"head": head, "relation": relation, "tail": tail, "source": source, "denied": denied}
     return _get(self, "/triples", schemas.FactPage, **pattern, limit=limit, cursor=cursor)
 
 
@@ -185,6 +199,11 @@ def activate(self: Session, model: str) -> Call[schemas.Models]:
     """Serve this version, and pin it."""
     segment = quote(model, safe="").replace(".", "%2E")
     return Call("POST", f"/models/{segment}/activate", reader(schemas.Models))
+
+
+def unpin(self: Session) -> Call[schemas.Models]:
+    """Let retraining replace the active model again."""
+    return Call("POST", "/models/unpin", reader(schemas.Models))
 
 
 def _freshness(session: Session) -> dict[str, int | None]:

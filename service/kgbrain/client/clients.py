@@ -79,7 +79,9 @@ class Client(HttpSession[httpx.Client]):
     replace = _blocking(calls.replace)
     retract = _blocking(calls.retract)
     deny = _blocking(calls.deny)
+    clear = _blocking(calls.clear)
     label = _blocking(calls.label)
+    drop_label = _blocking(calls.drop_label)
     import_file = _blocking(calls.import_file)
     triples = _blocking(calls.triples)
     entities = _blocking(calls.entities)
@@ -90,6 +92,7 @@ class Client(HttpSession[httpx.Client]):
     retraining = _blocking(calls.retraining)
     models = _blocking(calls.models)
     activate = _blocking(calls.activate)
+    unpin = _blocking(calls.unpin)
 
 
 class AsyncClient(HttpSession[httpx.AsyncClient]):
@@ -113,7 +116,9 @@ class AsyncClient(HttpSession[httpx.AsyncClient]):
     replace = _awaitable(calls.replace)
     retract = _awaitable(calls.retract)
     deny = _awaitable(calls.deny)
+    clear = _awaitable(calls.clear)
     label = _awaitable(calls.label)
+    drop_label = _awaitable(calls.drop_label)
     import_file = _awaitable(calls.import_file)
     triples = _awaitable(calls.triples)
     entities = _awaitable(calls.entities)
@@ -124,3 +129,4 @@ class AsyncClient(HttpSession[httpx.AsyncClient]):
     retraining = _awaitable(calls.retraining)
     models = _awaitable(calls.models)
     activate = _awaitable(calls.activate)
+    unpin = _awaitable(calls.unpin)

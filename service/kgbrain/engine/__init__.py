@@ -1,1 +1,12 @@
 """Every operation of the service, with no HTTP."""
+
+from kgbrain.engine.asking import Asking
+from kgbrain.engine.browsing import Browsing
+from kgbrain.engine.operating import Operating
+from kgbrain.engine.telling import Telling
+
+__all__ = ["Engine"]
+
+
+class Engine(Asking, Telling, Browsing, Operating):
+    """What routes and commands call. Its coroutines belong to one event loop."""

@@ -1,22 +1,21 @@
-"""Keeps a brain in step with the store's facts and with its active model."""
+"""Keeps a brain on the replica's knowledge and the store's active model."""
 
 import logging
 import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from kgbrain.answering.brain import Brain, Snapshot
+from kgbrain.answering.brain import Brain
 from kgbrain.garbage import return_free_memory
-from kgbrain.knowledge import Change, Knowledge
+from kgbrain.knowledge import Knowledge
 from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store.errors import StoreError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import ModelFolderError
-from kgbrain_model.folder import Model
+from kgbrain_model.inference.loaded_model import LoadedModel
 
 POLL_SECONDS = 0.25
 RETRY_SECONDS = 10  # before a model that failed to load is tried again
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class ModelSwap:
-    """A new brain is built beside the serving one, which answers until the other is complete.
+    """A new brain is made beside the serving one, and shares the part that has not changed.
 
     Hold the replica's lock while using `brain`.
     """
@@ -34,14 +33,13 @@ class ModelSwap:
 
     def __init__(self, replica: Replica, registry: Registry, settings: AnswerSettings) -> None:
         self._replica, self._registry, self._settings = replica, registry, settings
-        self._building = threading.Lock()
-        self._missed: deque[Change] | None = None  # what changed since a build began
+        self._loading, self._joining = threading.Lock(), threading.Lock()
         self._retry_at: dict[str, float] = {}
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._watch, name="keeper", daemon=True)
-        if not self._swap_to(registry.active_id()):
-            self._rebuild(None)
-        replica.listener, replica.replacing = self._follow, self._replacing
+        self._thread = threading.Thread(target=self._watch, name="model-swap", daemon=True)
+        self.brain = Brain(replica.knowledge, None, settings)
+        replica.replacing = self._replacing
+        self.refresh()
 
     def start(self) -> None:
         self._thread.start()
@@ -49,73 +47,55 @@ class ModelSwap:
     def stop(self) -> None:
         self._stopping.set()
 
-    def refresh_model(self) -> None:
-        with self._building:
+    def refresh(self) -> None:
+        with self._loading:
             active = self._registry.active_id()
-            if active != self.brain.model_id or self.brain.is_cluttered:
-                self._swap_to(active)
+            if active == self.brain.model_id:
+                return
+            if active is None:  # a backup without one was restored
+                self._serve(None)
+            elif model := self._load(active):
+                self._serve(model)
+                log.info(
+                    "model loaded",
+                    extra={"model": active, "provider": self.brain.predictor.provider},
+                )
+
+    def _load(self, id: str) -> LoadedModel | None:
+        if time.monotonic() < self._retry_at.get(id, 0):
+            return None
+        try:
+            return LoadedModel.of(self._registry.load(id), self._settings.device)
+        except ModelFolderError as error:
+            self._retry_at = {id: time.monotonic() + RETRY_SECONDS}
+            log.error("model refused", extra={"model": id, "cause": str(error)})
+            return None
+
+    def _serve(self, model: LoadedModel | None) -> None:
+        with self._joining:
+            outgoing, brain = self.brain, Brain(self._replica.knowledge, model, self._settings)
+            with self._replica.lock:
+                self.brain = brain
+        del outgoing  # freed after the locks are
+
+    @contextmanager
+    def _replacing(self, knowledge: Knowledge) -> Iterator[None]:
+        """The replica's new knowledge and the brain on it take over in one step."""
+        with self._joining:
+            brain = Brain(knowledge, self.brain.model, self._settings)
+            with self._replica.lock:
+                yield
+                self.brain = brain
 
     def _watch(self) -> None:
         tidied = None
         while not self._stopping.wait(POLL_SECONDS):
             try:
                 with suppress(StoreError):  # the replica reports outages
-                    self.refresh_model()
+                    self.refresh()
                 if tidied is None or tidied() is not self.brain:
                     tidied = weakref.ref(self.brain)
                     return_free_memory()
             except Exception:
                 log.exception("could not refresh the model")
                 self._stopping.wait(RETRY_SECONDS)
-
-    def _swap_to(self, id: str | None) -> bool:
-        if id is None:  # none yet, or none in a backup that was restored
-            self._rebuild(None)
-            return True
-        if time.monotonic() < self._retry_at.get(id, 0):
-            return False
-        try:
-            self._rebuild(self._registry.load(id))
-        except ModelFolderError as error:
-            self._retry_at = {id: time.monotonic() + RETRY_SECONDS}
-            log.error("model refused", extra={"model": id, "cause": str(error)})
-            return False
-        log.info("model loaded", extra={"model": id, "provider": self.brain.predictor.provider})
-        return True
-
-    def _rebuild(self, model: Model | None) -> None:
-        missed: deque[Change] = deque()
-        try:
-            with self._replica.lock:
-                self._missed = missed
-            snapshot = Snapshot.of(self._replica.knowledge, self._replica.in_slices)
-            brain = Brain.build(snapshot, model, self._settings)
-            while True:
-                with self._replica.lock:
-                    if not missed:
-                        self.brain = brain
-                        return
-                    brain.follow(missed.popleft())
-        finally:
-            with self._replica.lock:
-                self._missed = None
-
-    @contextmanager
-    def _replacing(self, knowledge: Knowledge) -> Iterator[None]:
-        """The replica's new knowledge and the brain on it take over in one step."""
-        snapshot = Snapshot.of(knowledge)
-        with self._building:
-            try:
-                brain = Brain.build(snapshot, self.brain.model, self._settings)
-            except Exception:  # ONNX Runtime's errors have no other common class
-                # A restore removes the model's folder. The facts cannot wait for another model.
-                log.warning("model dropped", extra={"model": self.brain.model_id}, exc_info=True)
-                brain = Brain.build(snapshot, None, self._settings)
-            with self._replica.lock:
-                yield
-                self.brain = brain
-
-    def _follow(self, change: Change) -> None:
-        if self._missed is not None:
-            self._missed.append(change)
-        self.brain.follow(change)

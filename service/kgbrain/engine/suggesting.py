@@ -6,7 +6,7 @@ import time
 
 from kgbrain.answering.resolve import resolve_entity
 from kgbrain.answering.suggestions import Leads, Survey, questions_about
-from kgbrain.engine.engine import Service
+from kgbrain.engine.core import Core
 from kgbrain.schemas.replies import Suggestions
 from kgbrain_model.facts import Question
 
@@ -19,19 +19,19 @@ SPARE_LEADS = 8  # ranked again beside the best, which may have been answered si
 
 
 class Suggester:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, engine: Core) -> None:
+        self._engine = engine
         self._survey, self._leads = Survey(), Leads(guesses_a_question=1)
         self._surveyed: object = None  # the state of a small graph that the leads are all of
         self._surveying = asyncio.Lock()
 
     async def suggest(self, entity: str | None, limit: int, min_revision: int) -> Suggestions:
-        service = self._service
-        async with service.later_turn(min_revision) as brain:
+        engine = self._engine
+        async with engine.later_turn(min_revision) as brain:
             started, knowledge = time.monotonic(), brain.knowledge
             is_small = len(knowledge.entities) * len(knowledge.relations) <= SMALL_GRAPH
             # Expiry changes the count, but not the revision.
-            state = brain.model_id, knowledge.revision, knowledge.record_count
+            state = brain.model_id, knowledge.revision, knowledge.counts.statements
             if entity is not None:
                 about = questions_about(brain, resolve_entity(brain, entity))
         if entity is not None:
@@ -44,15 +44,17 @@ class Suggester:
             questions = self._leads.best(limit + SPARE_LEADS)
         fresh = Leads(guesses_a_question=limit)
         for start in range(0, len(questions), QUESTIONS_A_TURN):
-            async with service.later_turn() as brain:
+            async with engine.later_turn() as brain:
                 fresh.consider(brain, part := questions[start : start + QUESTIONS_A_TURN])
             if not is_small:
                 if entity is None:
                     self._leads.update(part, fresh)
                 if time.monotonic() > started + RANKING_SECONDS:
                     break
-        async with service.later_turn() as brain:
-            return Suggestions(fresh.suggestions(brain, limit), brain.model_id, service.revision)
+        async with engine.later_turn() as brain:
+            return Suggestions(
+                fresh.suggestions(brain, limit), brain.model_id, brain.knowledge.revision
+            )
 
     async def _survey_all(self, state: object) -> None:
         async with self._surveying:
@@ -70,7 +72,7 @@ class Suggester:
         """Takes one turn at least, and more until time is up or the lap is done."""
         lap = survey.laps
         while survey.laps == lap:
-            async with self._service.later_turn() as brain:
+            async with self._engine.later_turn() as brain:
                 questions: list[Question] = []
                 for _ in range(QUESTIONS_A_TURN):
                     if survey.laps == lap and len(questions) < QUESTIONS_A_TURN:

@@ -1,6 +1,6 @@
-"""What holds now, in memory. Every process builds its own from the store's log."""
+"""What holds now: the store's log, folded into columns."""
 
+from kgbrain.knowledge.batch import Batch
 from kgbrain.knowledge.reading import Knowledge
-from kgbrain.knowledge.state import Change
 
-__all__ = ["Change", "Knowledge"]
+__all__ = ["Batch", "Knowledge"]

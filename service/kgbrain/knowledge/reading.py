@@ -1,46 +1,99 @@
 """What can be asked of the live knowledge."""
 
-import base64
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from itertools import islice
-from typing import Self, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, NamedTuple, Self, TypeVar
 
-import orjson
+import numpy as np
 
-from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING, STATE, Entry
-from kgbrain.knowledge.records import (
-    CONFIDENCE,
-    DENIED,
-    EXPIRES_AT,
-    HELD,
-    LASTING,
-    SIGHTING,
-    UPDATED_AT,
-)
-from kgbrain.knowledge.state import Change, KnowledgeState
-from kgbrain_model.errors import InputError
+from kgbrain.knowledge import layers
+from kgbrain.knowledge.batch import Batch
+from kgbrain.knowledge.in_use import NamesInUse
+from kgbrain.knowledge.layers import ANY_RELATION, DENIED, HELD, IS_LASTING, NO_ROW
+from kgbrain.knowledge.state import KnowledgeState
+from kgbrain_model.arrays import Ints
 from kgbrain_model.facts import Label, Question, Statement, Triple
+from kgbrain_model.graph.mapped import Columns
+from kgbrain_model.graph.ordering import sorted_places
+from kgbrain_model.graph.strings import Strings, pack
+from kgbrain_model.graph.vocabulary import Vocabulary
+from kgbrain_model.statements import Statements
 
-_HUB_ANSWERS = 64  # from this many answers on, their order is kept until the subject changes
-_SPARSE = 50  # a relation with fewer heads than one entity in this many has them sorted apart
+HUB_ANSWERS = 64  # from this many answers on, what is worked out is kept until the subject changes
+MOST_HUBS = 2000
 
-Derived = TypeVar("Derived")
+Derived = TypeVar("Derived", bound=Collection[Any])
+
+
+class RelationCounts(NamedTuple):
+    """Of believed facts."""
+
+    facts: int
+    heads: int
+    heads_with_one_tail: int
 
 
 class Knowledge(KnowledgeState):
+    def __init__(self, columns: Columns | None = None, notes: Any = None) -> None:
+        super().__init__(columns, notes)
+        graph, counts, by_relation = self.graph, self.counts, self.by_relation
+        self.entities = NamesInUse(
+            self.vocabulary.entities,
+            self.columns.column("entities.order", np.int64),
+            lambda: graph.slab.size,
+            lambda: counts.entities,
+        )
+        self.relations = NamesInUse(
+            self.vocabulary.relations,
+            self.columns.column("relations.order", np.int64),
+            lambda: by_relation.values,
+            lambda: int(np.count_nonzero(by_relation.values)),
+        )
+
     @classmethod
     def of(cls, statements: Iterable[Statement], labels: Mapping[str, Label]) -> Self:
-        """Knowledge without a store. A statement with no time of its own gets zero."""
-        knowledge = cls()
-        page = [(n, *s[:3], (*s[3:-1], s.updated_at or 0.0)) for n, s in enumerate(statements, 1)]
-        knowledge.apply(page, Change())
-        knowledge.labels.update(labels)
+        """Knowledge without a store."""
+        given, knowledge = Statements.of(statements), cls()
+        entities, relations = (
+            names.subset(sorted_places(names.ordered))
+            for names in (given.vocabulary.entities, given.vocabulary.relations)
+        )
+        facts = Vocabulary(entities, relations).renumber(given.facts, given.vocabulary)
+        entities.add(pack(labels))
+        knowledge.apply(
+            Batch(
+                new_entities=entities.ordered,
+                new_relations=relations.ordered,
+                facts=facts,
+                details=given.details,
+                sources=given.sources,
+                revisions=np.arange(len(given)),
+                labels=labels,
+            )
+        )
         return knowledge
+
+    def follow_names(self) -> bool:
+        """Does a little of the indexing of new names. Returns whether there was any to do."""
+        return self.spellings.follow(self.vocabulary.entities, self.labels)
+
+    def index_names(self) -> None:
+        while self.follow_names():
+            pass
+        self.spellings.sort()
+
+    def ids(self, question: Question) -> tuple[int, int] | None:
+        """The subject and the directed relation."""
+        subject = self.vocabulary.entities.get(question.subject)
+        relation = self.vocabulary.relations.get(question.relation)
+        if subject is None or relation is None:
+            return None
+        return subject, 2 * relation + question.inverse
 
     def lookup(self, triple: Triple) -> Statement | None:
         """The statement in force, which may be a denial."""
-        entry = _in_force(self.layers[LASTING].get(*triple), self.layers[SIGHTING].get(*triple))
-        return None if entry is NO_ENTRY else Statement(*triple, *entry[STATE])
+        ids, tail = self.ids(Question(*triple[:2])), self.vocabulary.entities.get(triple[2])
+        row = NO_ROW if ids is None or tail is None else layers.row_in_force(self.table, *ids, tail)
+        return None if row == NO_ROW else self.stated([triple], np.array([row]))[0]
 
     def known(
         self,
@@ -49,138 +102,121 @@ class Knowledge(KnowledgeState):
         candidates: Collection[str] | None = None,
     ) -> list[Statement]:
         """Stored answers: sightings first, then by confidence, then newest first."""
-        known = self._derive(_in_order, question)
-        names = iter(known) if candidates is None else filter(set(candidates).__contains__, known)
-        return [
-            Statement(*question.answered_by(name), *known[name][STATE])
-            for name in islice(names, limit)
-        ]
+        if (ids := self.ids(question)) is None or not len(known := self._derive(_in_order, ids)):
+            return []
+        if candidates is not None:
+            known = known[np.isin(known[:, 0], self.vocabulary.entities.find(pack(candidates)))]
+        answers, rows = known[:limit].T
+        return self.stated(map(question.answered_by, self._entity_names.take(answers)), rows)
+
+    def answers(self, question: Question) -> list[str]:
+        """The believed answers, in no order of merit."""
+        ids = self.ids(question)
+        return self._entity_names.take(self.graph.answers(*ids)) if ids else []
+
+    def confidences(self, question: Question) -> dict[str, float]:
+        """Of the stored answers, doubted ones too, in the order of `known`."""
+        if (ids := self.ids(question)) is None or not len(known := self._derive(_in_order, ids)):
+            return {}
+        names, confidences = (
+            self._entity_names.take(known[:, 0]),
+            self.details.confidence[known[:, 1]],
+        )
+        return dict(zip(names, confidences.tolist(), strict=True))
+
+    def count(self, question: Question) -> int:
+        """Of the believed answers."""
+        ids = self.ids(question)
+        return self.graph.count_answers(*ids) if ids else 0
 
     def excluded(self, question: Question) -> Collection[str]:
         """Answers outside the believed graph that must not be inferred: denied or doubted."""
-        return self._derive(_excluded, question)
+        ids = self.ids(question)
+        return self._derive(_excluded, ids) if ids else set()
 
     def questions(self, entity: str) -> list[Question]:
         """The questions about an entity to which there is a stored answer or denial."""
-        return [
-            Question(entity, relation, inverse)
-            for inverse in (False, True)
-            for relation in self._relations_of(entity, inverse)
-        ]
+        id, names = self.vocabulary.entities.get(entity), self.vocabulary.relations.ordered
+        if id is None:
+            return []
+        directed = layers.relations_of(self.table, id)
+        found = set(zip((directed & 1).tolist(), names.take(directed >> 1), strict=True))
+        return [Question(entity, relation, bool(inverse)) for inverse, relation in sorted(found)]
 
-    def believed(self, heads: Collection[str] | None = None) -> list[Triple]:
-        """The live graph, or some heads' part: what either layer believes and neither denies."""
-        lasting, sightings = self.layers
-        triples = lasting.triples(HELD, heads)
-        if hidden := set(sightings.triples(DENIED, heads)):
-            triples = [triple for triple in triples if triple not in hidden]
-        seen = sightings.triples(HELD, heads)
-        return triples + [triple for triple in seen if lasting.get(*triple)[STANDING] < HELD]
+    def subjects(self, relation: str, inverse: bool = False) -> list[str]:
+        """The entities that have a believed answer. This reads the whole index."""
+        return self._entity_names.take(np.flatnonzero(self._answer_counts(relation, inverse)))
 
-    def statements(self) -> Iterator[Statement]:
+    def relation_counts(self, relation: str, inverse: bool = False) -> RelationCounts:
+        """This reads the whole index."""
+        counts = self._answer_counts(relation, inverse)
+        return RelationCounts(int(counts.sum()), int(np.sum(counts > 0)), int(np.sum(counts == 1)))
+
+    def believed(self) -> list[Triple]:
+        """The live graph: what either layer believes and neither denies."""
+        facts, _ = layers.edges_of(self.table, self.entities.ids(), ANY_RELATION, False)
+        standing = self.standings(self.stored_rows(facts)).max(axis=1, initial=0)
+        return self.vocabulary.decode(facts[standing == HELD])
+
+    def statements(self) -> Statements:
         """Everything stored, denials too: lasting statements, then sightings, oldest first."""
-        for layer in self.layers:
-            for triple, entry in sorted(layer.entries(), key=lambda item: item[1][REVISION]):
-                yield Statement(*triple, *entry[STATE])
+        return self.statements_and_revisions()[0]
 
-    def page(
-        self,
-        head: str | None = None,
-        relation: str | None = None,
-        tail: str | None = None,
-        *,
-        limit: int,
-        cursor: str | None = None,
-    ) -> tuple[list[Statement], str | None]:
-        """Facts in the order of their names, so that a cursor outlives writes and restarts."""
-        if head is not None and tail is not None:
-            wanted = self._relations_of(head, False) if relation is None else [relation]
-            after = _read_cursor(cursor)[1]
-            triples: Iterator[Triple] = ((head, name, tail) for name in wanted if name > after)
-        else:
-            triples = self._walk(head, relation, tail, _read_cursor(cursor))
-        stated = filter(None, map(self.lookup, triples))
-        facts = list(islice((fact for fact in stated if not fact.denied), limit + 1))
-        if len(facts) <= limit:
-            return facts, None
-        last = orjson.dumps(facts[limit - 1].triple)
-        return facts[:limit], base64.urlsafe_b64encode(last).decode()
+    def statements_and_revisions(self) -> tuple[Statements, Ints]:
+        facts, rows = layers.every_statement(
+            self.table, self.graph.entities, self.counts.statements
+        )
+        is_sighting = self.table.beneath[rows] != IS_LASTING
+        order = np.argsort(self.revisions[rows] | is_sighting.astype(np.int64) << 62)
+        facts, rows = facts[order], rows[order]
+        statements = Statements(self.vocabulary, facts, self.details.take(rows), self.sources)
+        return statements, self.revisions[rows]
 
-    def _walk(
-        self, head: str | None, relation: str | None, tail: str | None, after: Triple
-    ) -> Iterator[Triple]:
-        inverse = tail is not None
-        if inverse:
-            after = after[2], after[1], after[0]
-        fixed = tail if inverse else head
-        for subject in self._heads_from(after[0], relation) if fixed is None else [fixed]:
-            for name in self._relations_of(subject, inverse) if relation is None else [relation]:
-                if (subject, name) >= after[:2]:
-                    question = Question(subject, name, inverse)
-                    start = after[2] if (subject, name) == after[:2] else ""
-                    answers = sorted(filter(start.__lt__, self._entries(question)))
-                    yield from map(question.answered_by, answers)
+    def stated(self, triples: Iterable[Triple], rows: Ints) -> list[Statement]:
+        details = zip(*self.details.take(rows).as_lists(self.sources), strict=True)
+        return [Statement(*triple, *rest) for triple, rest in zip(triples, details, strict=True)]
 
-    def _heads_from(self, first: str, relation: str | None) -> Iterable[str]:
-        """In order, and perhaps with some that are not heads of the relation."""
-        following: Iterable[str] = self.sorted_entities.irange(first)
-        if relation is None:
-            return following
-        lasting, sightings = (layer.heads.get(relation, set()) for layer in self.layers)
-        if _SPARSE * (len(lasting) + len(sightings)) < len(self.entities):
-            return sorted(filter(first.__le__, lasting | sightings))
-        return (name for name in following if name in lasting or name in sightings)
+    @property
+    def _entity_names(self) -> Strings:
+        return self.vocabulary.entities.ordered
 
-    def _relations_of(self, entity: str, inverse: bool) -> list[str]:
-        return sorted({name for layer in self.layers for name in layer.about(entity, inverse)})
-
-    def _entries(self, question: Question) -> Mapping[str, Entry]:
-        lasting = self.layers[LASTING].answers(question)
-        sightings = self.layers[SIGHTING].answers(question)
-        if not sightings:
-            return lasting
-        overlay = {
-            name: _in_force(lasting.get(name, NO_ENTRY), entry) for name, entry in sightings.items()
-        }
-        return {**lasting, **overlay}
+    def _answer_counts(self, relation: str, inverse: bool) -> Ints:
+        id = self.vocabulary.relations.get(relation)
+        return np.empty(0, np.int64) if id is None else self.graph.answer_counts(2 * id + inverse)
 
     def _derive(
-        self, work_out: Callable[[Mapping[str, Entry]], Derived], question: Question
+        self, work_out: Callable[["Knowledge", int, int], Derived], ids: tuple[int, int]
     ) -> Derived:
-        derived: Derived | None = self._derived.get(question.subject, {}).get((work_out, question))
+        subject, relation = ids
+        derived: Derived | None = self._derived.get(subject, {}).get((work_out, relation))
         if derived is None:
-            derived = work_out(entries := self._entries(question))
-            if len(entries) >= _HUB_ANSWERS:
-                self._derived.setdefault(question.subject, {})[work_out, question] = derived
+            derived = work_out(self, subject, relation)
+            if len(derived) >= HUB_ANSWERS:
+                if len(self._derived) >= MOST_HUBS:
+                    del self._derived[next(iter(self._derived))]
+                self._derived.setdefault(subject, {})[work_out, relation] = derived
         return derived
 
 
-def _in_order(entries: Mapping[str, Entry]) -> dict[str, Entry]:
-    known = [item for item in entries.items() if item[1][STANDING] != DENIED]
-    return dict(sorted(known, key=_precedence, reverse=True))
+def _in_order(knowledge: Knowledge, subject: int, relation: int) -> Ints:
+    """[answers, 2]: each stored answer and its row."""
+    table, details = knowledge.table, knowledge.details
+    edges, rows = layers.edges_of(table, np.array([subject]), relation, bool(relation & 1))
+    edges[:, 0], edges[:, 1] = edges[:, 2], rows
+    known = edges[table.standing[rows] != DENIED, :2]
+    if len(known) < 2:
+        return known
+    rows = known[:, 1]
+    is_sighting = table.beneath[rows] != IS_LASTING
+    merit = (
+        knowledge.revisions[rows],
+        details.updated_at[rows],
+        details.confidence[rows],
+        is_sighting,
+    )
+    return known[np.lexsort(merit)[::-1]]
 
 
-def _excluded(entries: Mapping[str, Entry]) -> set[str]:
-    return {name for name, entry in entries.items() if entry[STANDING] != HELD}
-
-
-def _in_force(lasting: Entry, sighting: Entry) -> Entry:
-    return lasting if sighting is NO_ENTRY or lasting[STANDING] == DENIED else sighting
-
-
-def _precedence(answer: tuple[str, Entry]) -> tuple[bool, float, float, int]:
-    revision, _, state = answer[1]
-    return state[EXPIRES_AT] is not None, state[CONFIDENCE], state[UPDATED_AT], revision
-
-
-def _read_cursor(cursor: str | None) -> Triple:
-    if not cursor:
-        return "", "", ""
-    try:
-        names = orjson.loads(base64.urlsafe_b64decode(cursor))
-    except ValueError:
-        names = None
-    match names:
-        case [str(head), str(relation), str(tail)]:
-            return head, relation, tail
-    raise InputError("the cursor is not one that this service gave")
+def _excluded(knowledge: Knowledge, subject: int, relation: int) -> set[str]:
+    hidden = layers.hidden_answers(knowledge.table, subject, relation)
+    return set(knowledge.vocabulary.entities.ordered.take(hidden))

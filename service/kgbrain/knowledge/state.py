@@ -1,188 +1,153 @@
-"""The log's records, folded into what holds now."""
+"""The columns that hold the knowledge, and how a batch changes them."""
 
-import copy
-import heapq
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from itertools import islice, takewhile
-from typing import Any, Self, TypeAlias
+from dataclasses import asdict, dataclass
+from typing import Any
 
-from sortedcontainers import SortedList
+import numpy as np
 
-from kgbrain.knowledge import records
-from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING, STATE, Entry, Layer
-from kgbrain.knowledge.records import ABSENT, DOUBTED, EXPIRES_AT, HELD, SIGHTING, Record
-from kgbrain_model.facts import Label, Triple
-
-Grave: TypeAlias = tuple[int, str, str, str]  # layer and triple
-
-_RECORDS_AT_ONCE = 5_000  # bounds the memory of a change that nobody reads
-_IS_FACT = [standing in (DOUBTED, HELD) for standing in range(4)]
+from kgbrain.knowledge import layers
+from kgbrain.knowledge.batch import Batch, Definitions, removals
+from kgbrain.knowledge.expiries import Expiries
+from kgbrain.knowledge.labels import LabelTable
+from kgbrain.knowledge.layers import ABSENT, NO_ROW, SIGHTING, Layered
+from kgbrain.knowledge.spellings import Spellings
+from kgbrain_model.arrays import Codes, Ints
+from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.mapped import Column, Columns
+from kgbrain_model.graph.names import MISSING, Names
+from kgbrain_model.graph.vocabulary import Vocabulary
+from kgbrain_model.statements import Details
 
 
 @dataclass
-class Change:
-    """What an update did."""
-
-    names: set[str] = field(default_factory=set)  # appeared, vanished or were relabelled
-    moved: dict[Triple, bool] = field(default_factory=dict)  # is it believed now?
-
-    @property
-    def entered(self) -> list[Triple]:
-        return [triple for triple, believed in self.moved.items() if believed]
-
-    @property
-    def left(self) -> list[Triple]:
-        return [triple for triple, believed in self.moved.items() if not believed]
+class Counts:
+    facts: int = 0  # triples that are stated and not denied
+    statements: int = 0  # in both layers, denials too
+    entities: int = 0  # that a statement names
 
 
 class KnowledgeState:
-    """Holds the statements and keeps their indexes and counts. Not thread-safe."""
+    """Not thread-safe. The vocabulary keeps a name until the log is compacted."""
 
-    def __init__(self) -> None:
+    def __init__(self, columns: Columns | None = None, notes: Any = None) -> None:
+        """Empty, or as an earlier one's `columns` and `notes()` have it."""
+        self.columns = columns = columns or Columns()
         self.revision = 0
-        self.fact_count = 0
-        self.record_count = 0  # statements in both layers
-        self.layers = Layer(), Layer()
-        self.labels: dict[str, Label] = {}
-        self.label_revisions: dict[str, int] = {}
-        # Tombstones and expired sightings that the log still holds: revision, time of death.
-        self.graves: dict[Grave, tuple[int, float]] = {}
-        # Each name maps to itself, so that one copy of it is kept.
-        self.entities: dict[str, str] = {}
-        self.relations: dict[str, str] = {}
-        self.sorted_entities = SortedList()
-        self._expiries: list[tuple[float, int, str, str, str]] = []  # a heap, with stale items
-        self._sighting_count = 0
-        # What readers have worked out about an entity, kept until it is written to.
-        self._derived: dict[str, dict[Any, Any]] = {}
+        self.version = 0  # changes with every update and every expiry
+        self.counts = Counts(**notes["counts"]) if notes else Counts()
+        self.definitions: dict[str, dict[str, Any]] = notes["definitions"] if notes else {}
+        self.vocabulary = Vocabulary.kept_in(columns)
+        self.graph = Graph(columns=columns.under("graph"))
+        self.labels = LabelTable(self.vocabulary.entities, columns.under("labels"))
+        self.spellings = Spellings(columns.under("spellings"))
+        self.sources = Names((), columns.under("sources"))
+        self.expiries = Expiries(columns.under("expiries"))
+        self.by_relation = columns.column("by_relation", np.int64)  # counts of statements
 
-    def apply(self, page: Sequence[Record], change: Change) -> None:
-        written: object = None
-        for record in page:
-            if len(record) == records.LABEL_LENGTH:
-                revision, name, text, aliases = record
-                self.labels[name] = Label(text, tuple(aliases))
-                self.label_revisions[name] = revision
-                change.names.add(name)
-                continue
-            revision, head, relation, tail, next_written = record
-            if next_written != written:  # the facts of a batch usually share one state
-                written, state = next_written, tuple(next_written)
-                layer, standing = records.layer_of(state), records.standing_of(state)
-            if self.graves:
-                self.graves.pop((layer, head, relation, tail), None)
-            if standing == ABSENT:
-                self._bury(layer, head, relation, tail, revision, state[records.UPDATED_AT], change)
-            else:
-                self._put(layer, head, relation, tail, (revision, standing, state), change)
+        rows = columns.under("rows")
+        plain: dict[str, Any] = Details.plain(0)._asdict()
+        self._details: list[Column[Any]] = [
+            rows.column(name, default.dtype.type) for name, default in plain.items()
+        ]
+        self._revisions = rows.column("revision", np.int64)
+        self._standing = rows.column("standing", np.int8)
+        self._beneath = rows.column("beneath", np.int32)
+        self._row_columns = [*self._details, self._revisions, self._standing, self._beneath]
+        # What readers have worked out about a subject, kept until it is written to.
+        self._derived: dict[int, dict[Any, Any]] = {}
+        self._refresh()
 
-    def successor(self, update: Sequence[Record], lock: AbstractContextManager[object]) -> Self:
-        """The knowledge after an update. This one stays as it is, and must go when that takes over.
+    def notes(self) -> Any:
+        return {"counts": asdict(self.counts), "definitions": self.definitions}
 
-        Meanwhile others may read it and expire its sightings, if they hold `lock`.
-        """
-        lasting, sightings = self.layers
-        facts = [record for record in update if len(record) != records.LABEL_LENGTH]
-        lasting = lasting.copy({fact[1] for fact in facts} | {fact[3] for fact in facts})
-        with lock:
-            twin = copy.copy(self)
-            twin._derived = {}
-            for name, part in vars(twin).items():
-                if isinstance(part, dict | list | SortedList):
-                    setattr(twin, name, part.copy())
-            twin.layers = lasting, sightings.copy({*sightings.by_head, *sightings.by_tail})
-        for start in range(0, len(update), _RECORDS_AT_ONCE):
-            twin.apply(update[start : start + _RECORDS_AT_ONCE], Change())
-        return twin
+    @property
+    def size(self) -> int:
+        """How many statements, labels and definitions there are."""
+        return self.counts.statements + len(self.labels) + sum(map(len, self.definitions.values()))
 
-    def has_expired(self, now: float) -> bool:
-        return bool(self._expiries) and self._expiries[0][0] <= now
+    def apply(self, batch: Batch) -> None:
+        entities, relations = self.vocabulary.entities, self.vocabulary.relations
+        if len(batch.new_entities):
+            # Room comes first, for a reader of the vocabulary that holds no lock.
+            self.graph.make_room(len(entities) + len(batch.new_entities))
+            entities.add(batch.new_entities.packed_from(0))
+        if len(batch.new_relations):
+            relations.add(batch.new_relations.packed_from(0))
+            self.by_relation.resize(len(relations))
+        if len(batch.facts):
+            self._apply_rows(batch)
+        if batch.labels:
+            self.labels.update(batch.labels)
+        self._define(batch.definitions)
+        self.version += 1
+        self._refresh()
 
-    def expire(self, now: float, change: Change) -> None:
-        while self.has_expired(now):
-            expires_at, revision, head, relation, tail = heapq.heappop(self._expiries)
-            if self.layers[SIGHTING].get(head, relation, tail)[REVISION] == revision:
-                self._bury(SIGHTING, head, relation, tail, revision, expires_at, change)
-
-    def graves_before(self, moment: float, limit: int) -> dict[Grave, int]:
-        old = takewhile(lambda item: item[1][1] < moment, self.graves.items())
-        return {grave: revision for grave, (revision, _) in islice(old, limit)}
-
-    def _put(
-        self, layer: int, head: str, relation: str, tail: str, entry: Entry, change: Change
-    ) -> None:
-        head = self.entities.get(head) or self._add_entity(head, change)
-        tail = self.entities.get(tail) or self._add_entity(tail, change)
-        relation = self.relations.get(relation) or self._add_relation(relation, change)
-        old = self.layers[layer].put(head, relation, tail, entry)
-        if old is NO_ENTRY:
-            self.record_count += 1
-            self._sighting_count += layer
-        if layer == SIGHTING:
-            self._schedule((entry[STATE][EXPIRES_AT], entry[REVISION], head, relation, tail))
-        self._account(layer, head, relation, tail, old[STANDING], entry[STANDING], change)
-
-    def _bury(
-        self,
-        layer: int,
-        head: str,
-        relation: str,
-        tail: str,
-        revision: int,
-        died_at: float,
-        change: Change,
-    ) -> None:
-        self.graves[layer, head, relation, tail] = revision, died_at
-        old = self.layers[layer].pop(head, relation, tail)
-        if old is NO_ENTRY:
+    def expire(self, now: float) -> None:
+        if self.expiries.next > now:
             return
-        self.record_count -= 1
-        self._sighting_count -= layer
-        lasting, sightings = self.layers
-        if relation not in lasting.heads and relation not in sightings.heads:
-            del self.relations[relation]
-            change.names.add(relation)
-        for entity in {head, tail}:
-            if not (lasting.mentions(entity) or sightings.mentions(entity)):
-                del self.entities[entity]
-                self.sorted_entities.remove(entity)
-                change.names.add(entity)
-        self._account(layer, head, relation, tail, old[STANDING], ABSENT, change)
-
-    def _account(
-        self, layer: int, head: str, relation: str, tail: str, old: int, new: int, change: Change
-    ) -> None:
-        """One layer's standing has gone from `old` to `new`."""
-        if self._derived:
-            self._derived.pop(head, None)
-            self._derived.pop(tail, None)
-        other = self.layers[1 - layer]
-        if head in other.by_head:
-            standing = other.get(head, relation, tail)[STANDING]
-            old, new = max(old, standing), max(new, standing)
-        self.fact_count += _IS_FACT[new] - _IS_FACT[old]
-        if (old == HELD) != (new == HELD):
-            triple = head, relation, tail
-            if change.moved.pop(triple, None) is None:  # else it is back where it began
-                change.moved[triple] = new == HELD
-
-    def _add_entity(self, name: str, change: Change) -> str:
-        self.entities[name] = name
-        self.sorted_entities.add(name)
-        change.names.add(name)
-        return name
-
-    def _add_relation(self, name: str, change: Change) -> str:
-        self.relations[name] = name
-        change.names.add(name)
-        return name
-
-    def _schedule(self, expiry: tuple[float, int, str, str, str]) -> None:
-        heapq.heappush(self._expiries, expiry)
-        if len(self._expiries) > 2 * self._sighting_count + 1000:  # repeats leave stale items
-            self._expiries = sorted(
-                (entry[STATE][EXPIRES_AT], entry[REVISION], *triple)
-                for triple, entry in self.layers[SIGHTING].entries()
+        facts = self.expiries.take(now)
+        rows = self.stored_rows(facts)[:, SIGHTING]
+        facts, rows = facts[rows != NO_ROW], rows[rows != NO_ROW]
+        if len(ended := facts[self.details.expires_at[rows] <= now]):
+            details = removals(np.ones(len(ended), np.bool_))
+            self.apply(
+                Batch(facts=ended, details=details, revisions=np.zeros(len(ended), np.int64))
             )
+
+    def repack(self) -> None:
+        self.graph.repack()
+        self._refresh()
+
+    def stored_rows(self, facts: Ints) -> Ints:
+        """[facts, 2]: each one's row in each layer, or NO_ROW. Its names may be new."""
+        return layers.stored_rows(self.table, np.ascontiguousarray(facts), self.graph.entities)
+
+    def standings(self, rows: Ints) -> Codes:
+        standings = np.full(rows.shape, ABSENT, np.int8)
+        standings[rows != NO_ROW] = self.table.standing[rows[rows != NO_ROW]]
+        return standings
+
+    def _apply_rows(self, batch: Batch) -> None:
+        facts, details, size = np.ascontiguousarray(batch.facts), batch.details, self._standing.size
+        for column in self._row_columns:
+            column.reserve(size + len(facts))
+        self._refresh()
+        codes, layer = layers.triple_codes(facts), layers.layers_of(details)
+        sorted_rows = facts, codes, np.argsort(codes), layer, layers.standings_of(details)
+        folded = layers.fold(self.table, size, *sorted_rows, self.by_relation.array)
+        del codes, sorted_rows
+        for column in self._row_columns:
+            column.size = folded.size
+
+        kept = np.flatnonzero(folded.rows != NO_ROW)
+        rows = folded.rows[kept]
+        if len(batch.sources):
+            source_ids = np.append(self.sources.add(batch.sources.ordered.packed_from(0)), MISSING)
+            details = details._replace(source=source_ids[details.source])
+        new_values: tuple[Any, ...] = *details, batch.revisions
+        for column, values in zip((*self._details, self._revisions), new_values, strict=True):
+            column.array[rows] = values[kept]
+        if len(sightings := kept[layer[kept] == SIGHTING]):
+            self.expiries.add(facts[sightings], details.expires_at[sightings])
+
+        self.counts.facts += folded.fact_gain
+        self.counts.statements += folded.statement_gain
+        self.counts.entities += self.graph.update(
+            facts[folded.edited], folded.hidden, folded.values
+        )
+        if self._derived:
+            for entity in np.intersect1d(list(self._derived), facts[:, ::2]).tolist():
+                del self._derived[entity]
+
+    def _define(self, definitions: Definitions) -> None:
+        for (kind, id), definition in definitions.items():
+            self.definitions.setdefault(kind, {})[id] = definition
+            if definition is None:
+                del self.definitions[kind][id]
+
+    def _refresh(self) -> None:
+        """A column that grows may move."""
+        graph = self.graph
+        self.table = Layered(graph.index, graph.slab, self._standing.array, self._beneath.array)
+        self.details = Details._make(column.array for column in self._details)
+        self.revisions = self._revisions.array

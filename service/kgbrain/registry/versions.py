@@ -72,17 +72,14 @@ class Registry:
 
         update_control(self._store, release)
 
-    def adopt(self, model_path: Path, replica: Replica | None = None) -> None:
-        """Seed an empty store from a model trained elsewhere, and activate it on first sight.
-
-        Seeding through a caller's `replica` saves it reading the facts back.
-        """
+    def adopt(self, model_path: Path) -> None:
+        """Seed an empty store from a model trained elsewhere, and activate it on first sight."""
         model = load_model(model_path)
         model_id, control = model.manifest.id, read_control(self._store)
         if model_id in control.adopted and model_id not in control.versions:
             return  # pruned since
         self.install(model_id, partial(_copy_files, model_path))
-        version = version_of(model.manifest, verified=None, changes=self._seed(model, replica))
+        version = version_of(model.manifest, verified=None, changes=self._seed(model))
 
         def activate_once(control: Control) -> None:
             if model_id not in control.adopted and model_id not in control.versions:
@@ -125,14 +122,13 @@ class Registry:
         for model_id in update_control(self._store, forget):
             self.remove(model_id)
 
-    def _seed(self, model: Model, replica: Replica | None) -> int:
+    def _seed(self, model: Model) -> int:
         """Returns how many of the store's changes the model accounts for."""
         if self._store.head().revision:
             return 0
-        statements = model.statements()
-        replica = replica or Replica(self._store)
-        receipt = replica.write(Write(statements, labels=model.labels, seed=True))
-        return len({statement.triple for statement in statements}) if receipt.accepted else 0
+        seed = Write(model.statements(), labels=model.labels, seed=True)
+        receipt = Replica(self._store).write(seed)
+        return len(model.fact_ids.facts) + len(model.fact_ids.denied) if receipt.accepted else 0
 
 
 def version_of(manifest: Manifest, *, verified: bool | None, changes: int) -> Version:

@@ -11,8 +11,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from kgbrain.garbage import collect_rarely
-from kgbrain.knowledge.records import DENIED, HELD, LASTING
+from kgbrain.knowledge.layers import DENIED, HELD, standings_of
 from kgbrain.logs import configure_logs
 from kgbrain.registry.control import Control, RunProgress, RunResult, Version
 from kgbrain.registry.versions import Registry, version_of
@@ -21,6 +23,7 @@ from kgbrain.store import Store
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
+from kgbrain_model.graph.names import MISSING
 from kgbrain_model.inference.model_cache import make_cache
 from kgbrain_model.threads import leave_a_core_free
 from kgbrain_training.data.split import MIN_FACTS, judging_part
@@ -140,12 +143,19 @@ def _load_rivals(registry: Registry, order: Order) -> list[Model]:
 def _snapshot(store: Store) -> tuple[TrainingData, int]:
     """Lasting knowledge only, sorted so that the order of writes does not change the model."""
     replica = Replica(store)
-    lasting = replica.knowledge.layers[LASTING]
-    rest, withheld = judging_part(facts := sorted(lasting.triples(HELD)))
+    statements = replica.knowledge.statements()
+    lasting = statements.take(np.isnan(statements.details.expires_at))
+    standings = standings_of(lasting.details)
+    facts, denied = (sorted(lasting.take(standings == one).triples()) for one in (HELD, DENIED))
+    rest, withheld = judging_part(facts)
     if len(rest) < MIN_FACTS:
         rest, withheld = facts, []
-    denied, labels = sorted(lasting.triples(DENIED)), replica.knowledge.labels
-    return TrainingData(rest, denied=denied, withheld=withheld, labels=labels), replica.head.changes
+    qualified = lasting.take((lasting.details.confidence < 1) | (lasting.details.source != MISSING))
+    labels = dict(replica.knowledge.labels)
+    data = TrainingData(
+        rest, denied=denied, withheld=withheld, labels=labels, qualified=list(qualified)
+    )
+    return data, replica.head.changes
 
 
 def _was_trained_on(model: Model, data: TrainingData) -> bool:

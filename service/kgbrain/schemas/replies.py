@@ -10,7 +10,7 @@ from typing import Literal
 from kgbrain_model.facts import Triple
 
 Kind = Literal["entity", "relation"]
-Mode = Literal["add", "replace", "retract", "deny"]
+Mode = Literal["add", "replace", "retract", "deny", "clear"]
 Verdict = Literal["known", "denied", "likely", "unlikely", "unknown"]
 
 

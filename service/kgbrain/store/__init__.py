@@ -1,4 +1,4 @@
-"""Where facts last: a self-compacting log in Redis or SQLite."""
+"""Where facts last: a log in Redis or SQLite."""
 
 from pathlib import Path
 

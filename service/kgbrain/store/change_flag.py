@@ -8,15 +8,15 @@ _SIZE = 8
 
 
 class ChangeFlag:
-    """A shared word of memory that every ring sets to a new random value."""
+    """A shared word of memory that takes a new random value whenever it is set."""
 
     def __init__(self, data_dir: Path) -> None:
-        with (data_dir / "store.bell").open("a+b") as file:
+        with (data_dir / "store.flag").open("a+b") as file:
             file.truncate(_SIZE)
             self._word = mmap.mmap(file.fileno(), _SIZE)
 
-    def ring(self) -> None:
+    def set(self) -> None:
         self._word[:] = os.urandom(_SIZE)
 
-    def last_ring(self) -> bytes:
+    def value(self) -> bytes:
         return self._word[:]

@@ -1,64 +1,90 @@
 """What an adapter provides: a log and a control document, each changed by compare-and-swap."""
 
-import uuid
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import orjson
 
-from kgbrain.knowledge.records import Record
 from kgbrain.store.errors import StoreError
 
-FORMAT = 1  # of the records, the head, the receipts and the control document
-PAGE_RECORDS = 5_000
+FORMAT = 2  # of the entries, the head, the receipts and the control document
+PAGE_ENTRIES = 64
 RECEIPT_SECONDS = 24 * 3600
 MAX_RECEIPTS = 100_000
 TURN_WAIT_SECONDS = 10.0
-SECONDS_PER_RECORD = 1e-4  # ample for any one pass over records
+
+
+def new_stamp() -> str:
+    return secrets.token_hex(8)
 
 
 class Head(NamedTuple):
-    """Where the log stands."""
+    """Where the log stands.
 
-    epoch: str  # changes when the log is replaced
-    revision: int = 0  # of the newest record
-    horizon: int = 0  # the newest purged record: a reader behind it may have missed a removal
+    Each entry has a random stamp and names the one before it. So a stamp stands for one history,
+    whereas a store that was rewound gives its revisions out again.
+    """
+
+    epoch: str  # changes when the store is made, or restored
+    generation: str  # changes whenever the log is written anew; the first entry follows it
+    stamp: str  # of the newest entry; empty in a store of format 1
+    entries: int = 0
+    weight: int = 0  # the work of reading all entries, in rows
+    revision: int = 0
     changes: int = 0  # how often the training data has changed
 
     @classmethod
     def fresh(cls) -> Self:
-        return cls(uuid.uuid4().hex)
+        generation = new_stamp()
+        return cls(secrets.token_hex(16), generation, generation)
 
     @classmethod
     def decode(cls, text: str | bytes) -> Self:
-        return cls(*orjson.loads(text))
+        fields = orjson.loads(text)
+        if isinstance(fields, list):
+            epoch, revision, _, changes = fields
+            return cls(epoch, "", "", revision=revision, changes=changes)
+        return cls(**fields)
+
+    @property
+    def is_format_1(self) -> bool:
+        return not self.stamp
 
     def encode(self) -> str:
-        return orjson.dumps(tuple(self)).decode()
+        return orjson.dumps(self._asdict()).decode()
+
+    def before_entries(self, generation: str) -> "Head":
+        """The head of an empty log of that generation."""
+        return self._replace(generation=generation, stamp=generation, entries=0, weight=0)
 
 
 class Page(NamedTuple):
-    """Up to PAGE_RECORDS records in order, and the head at the moment they were read."""
+    """Up to PAGE_ENTRIES entries in order, and the head at the moment they were read."""
 
     head: Head
-    records: list[Record]
-
-    @classmethod
-    def decode(cls, head: str | bytes, records: str | bytes) -> Self:
-        return cls(Head.decode(head), sorted(orjson.loads(records)))
+    entries: list[bytes]
 
 
 class Commit(NamedTuple):
-    """One atomic step of the log. A new epoch first empties the log and its receipts."""
+    """One atomic step. A new generation replaces the log, and a new epoch the receipts too."""
 
     before: Head
     after: Head
-    records: Sequence[Record] = ()  # numbered on from `before.revision`
-    obsolete: Sequence[int] = ()  # revisions to delete
+    entries: Sequence[bytes] = ()
     receipt: tuple[str, str] | None = None  # idempotency key, reply
+    control: str | None = None  # replaces the control document
+
+    @property
+    def replaces_log(self) -> bool:
+        return self.after.generation != self.before.generation
+
+    @property
+    def replaces_receipts(self) -> bool:
+        return self.after.epoch != self.before.epoch
 
 
 class Store(ABC):
@@ -72,12 +98,16 @@ class Store(ABC):
     def head(self) -> Head: ...
 
     @abstractmethod
-    def read(self, after: int) -> Page:
-        """The records that follow a revision."""
+    def read(self, start: int) -> Page:
+        """The entries from that place on. The first has place 0."""
+
+    @abstractmethod
+    def read_format_1(self, after: int, most: int) -> list[list[Any]]:
+        """The records that follow a revision. The first commit ends that format."""
 
     @abstractmethod
     def commit(self, commit: Commit) -> bool:
-        """Make it durable, unless the head has moved or it is another writer's turn."""
+        """Make it durable, unless the head's stamp has changed or it is another writer's turn."""
 
     @abstractmethod
     def turn(self) -> AbstractContextManager[None]:

@@ -1,9 +1,9 @@
-"""The shared store: a Redis stream whose entry ids are revisions."""
+"""The shared store: the log is a Redis list."""
 
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from kgbrain_model.errors import InputError
 
 STATE, LOG, TURN = "kgbrain:state", "kgbrain:log", "kgbrain:turn"
 RECEIPTS, RECEIPT_AGES = "kgbrain:receipts", "kgbrain:receipt-ages"
+STAGED = "kgbrain:staged:"  # and the writer
 _KEYS = STATE, LOG, TURN, RECEIPTS, RECEIPT_AGES
 
 DURABLE = {
@@ -28,13 +29,16 @@ DURABLE = {
     "no-appendfsync-on-rewrite": "no",
     "maxmemory-policy": "noeviction",
 }
-MAX_COMMIT_BYTES = 500_000_000  # Redis takes arguments of up to 512 MiB
+# A larger commit first gathers its entries under another key, so that no command is long.
+COMMAND_BYTES = 4 << 20
+_STAGED_SECONDS = 60  # what a writer that died has gathered is then dropped
+_SECONDS_PER_BYTE = 1e-7  # ample for Redis to move or sync them
 _TIMEOUT_SECONDS = 3.0
 _TURN_MILLISECONDS = 2000  # what others wait for a writer that has died
 _SEND_BYTES = 1 << 20  # the timeout applies to each part of a command
 
 # With a `#!lua` line, a full Redis refuses a writing script before it starts, never halfway.
-_PRELUDE = "local state, log, turn, receipts, ages = unpack(KEYS)\n"
+_PRELUDE = "local state, log, turn, receipts, ages, staged = unpack(KEYS)\n"
 _WRITES, _READS = "#!lua\n" + _PRELUDE, "#!lua flags=no-writes\n" + _PRELUDE
 _CREATE = """
 if redis.call('EXISTS', state) == 0 then
@@ -42,20 +46,36 @@ if redis.call('EXISTS', state) == 0 then
     redis.call('HSET', state, 'format', ARGV[1], 'head', ARGV[2], 'control', '')
 end"""
 _READ = """
+local entries = redis.call('LRANGE', log, ARGV[1], ARGV[1] + ARGV[2] - 1)
+return {redis.call('HGET', state, 'head'), entries}"""
+_READ_FORMAT_1 = """
+if redis.call('HGET', state, 'format') ~= '1' then return '[]' end
 local records = redis.call('XRANGE', log, ARGV[1], '+', 'COUNT', ARGV[2])
 for i, entry in ipairs(records) do records[i] = entry[2][2] end
-return {redis.call('HGET', state, 'head'), '[' .. table.concat(records, ',') .. ']'}"""
-_COMMIT = r"""
-local before, after, writer, reset, lines, obsolete, key, reply, now, oldest, most = unpack(ARGV)
-if redis.call('HGET', state, 'head') ~= before or (redis.call('GET', turn) or writer) ~= writer then
+return '[' .. table.concat(records, ',') .. ']'"""
+_STAGE = """
+for i = 2, #ARGV do redis.call('RPUSH', staged, ARGV[i]) end
+redis.call('EXPIRE', staged, ARGV[1])"""
+_COMMIT = """
+local step = cjson.decode(ARGV[1])
+local head = redis.call('HGET', state, 'head')
+if not head or (cjson.decode(head).stamp or '') ~= step.stamp
+    or (redis.call('GET', turn) or step.writer) ~= step.writer
+    or (step.staged > 0 and redis.call('LLEN', staged) ~= step.staged) then
+    redis.call('UNLINK', staged)
     return 0
 end
-if reset == '1' then redis.call('UNLINK', log, receipts, ages) end
-for line, revision in string.gmatch(lines, '(%[(%d+)[^\n]*)') do
-    redis.call('XADD', log, revision, 'r', line)
+if step.replaces_log then redis.call('UNLINK', log) end
+if step.replaces_receipts then redis.call('UNLINK', receipts, ages) end
+if step.staged > 0 and redis.call('RENAMENX', staged, log) == 1 then
+    redis.call('PERSIST', log)
+else
+    for _ = 1, step.staged do redis.call('LMOVE', staged, log, 'LEFT', 'RIGHT') end
 end
-for revision in string.gmatch(obsolete, '%d+') do redis.call('XDEL', log, revision) end
-redis.call('HSET', state, 'head', after)
+for i = 2, #ARGV do redis.call('RPUSH', log, ARGV[i]) end
+redis.call('HSET', state, 'head', step.head, 'format', step.format)
+if step.control ~= cjson.null then redis.call('HSET', state, 'control', step.control) end
+local key, reply, now, oldest, most = unpack(step.receipt)
 if key ~= '' then
     redis.call('HSET', receipts, key, reply)
     redis.call('ZADD', ages, now, key)
@@ -90,35 +110,36 @@ class RedisStore(Store):
     def head(self) -> Head:
         return Head.decode(self._field("head"))
 
-    def read(self, after: int) -> Page:
+    def read(self, start: int) -> Page:
         while True:
-            head, records = self._run(_READS + _READ, after + 1, log.PAGE_RECORDS)
+            head, entries = self._run(_READS + _READ, start, log.PAGE_ENTRIES)
             if head is not None:
-                return Page.decode(head, records)
+                return Page(Head.decode(head), entries)
             self._create()
 
+    def read_format_1(self, after: int, most: int) -> list[list[Any]]:
+        return list(orjson.loads(self._run(_READS + _READ_FORMAT_1, after + 1, most)))
+
     def commit(self, commit: Commit) -> bool:
-        lines = bytearray()
-        for record in commit.records:
-            lines += orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-        if len(lines) > MAX_COMMIT_BYTES:
-            raise InputError(f"one write to Redis holds up to {MAX_COMMIT_BYTES:,} bytes: split it")
-        now = time.time()
-        made = self._run(
-            _WRITES + _COMMIT,
-            commit.before.encode(),
-            commit.after.encode(),
-            self._writer(),
-            int(commit.after.epoch != commit.before.epoch),
-            memoryview(lines),
-            orjson.dumps(commit.obsolete),
-            *(commit.receipt or ("", "")),
-            now,
-            now - log.RECEIPT_SECONDS,
-            log.MAX_RECEIPTS,
-            patience=log.SECONDS_PER_RECORD * (len(commit.records) + len(commit.obsolete)),
-        )
-        return bool(made)
+        *staged, last = _in_commands(commit.entries)
+        if staged:
+            self._call("UNLINK", STAGED + self._writer())  # what a failed commit has left
+        for entries in staged:
+            self._run(_WRITES + _STAGE, _STAGED_SECONDS, *entries)
+        now, (key, reply) = time.time(), commit.receipt or ("", "")
+        step = {
+            "stamp": commit.before.stamp,
+            "writer": self._writer(),
+            "staged": len(commit.entries) - len(last),
+            "replaces_log": commit.replaces_log,
+            "replaces_receipts": commit.replaces_receipts,
+            "head": commit.after.encode(),
+            "format": log.FORMAT,
+            "control": commit.control,
+            "receipt": [key, reply, str(now), str(now - log.RECEIPT_SECONDS), log.MAX_RECEIPTS],
+        }
+        patience = _SECONDS_PER_BYTE * sum(map(len, commit.entries))
+        return bool(self._run(_WRITES + _COMMIT, orjson.dumps(step), *last, patience=patience))
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -199,7 +220,8 @@ class RedisStore(Store):
         return f"{self._id}:{threading.get_ident()}"
 
     def _run(self, script: str, *arguments: object, patience: float = 0.0) -> Any:
-        return self._call("EVAL", script, len(_KEYS), *_KEYS, *arguments, patience=patience)
+        keys = *_KEYS, STAGED + self._writer()
+        return self._call("EVAL", script, len(keys), *keys, *arguments, patience=patience)
 
     def _call(self, *command: object, patience: float = 0.0) -> Any:
         """One attempt at one command. Only a connection can wait longer than the timeout."""
@@ -224,6 +246,17 @@ class RedisStore(Store):
             raise StoreError(f"{self.description} refuses the user name or password") from error
         except redis.RedisError as error:
             raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
+
+
+def _in_commands(entries: Sequence[bytes]) -> list[list[bytes]]:
+    commands: list[list[bytes]] = [[]]
+    size = 0
+    for entry in entries:
+        if size > COMMAND_BYTES:
+            commands, size = [*commands, []], 0
+        commands[-1].append(entry)
+        size += len(entry)
+    return commands
 
 
 def _client_for(url: str) -> redis.Redis:

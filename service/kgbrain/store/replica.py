@@ -1,71 +1,82 @@
-"""One process's copy of the store: it tails the log, and writes through it."""
+"""One process's copy of the store: it follows the log, and writes through it."""
 
 import hashlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from typing import TypeVar
+from dataclasses import replace
+from typing import NamedTuple
 
 import orjson
 
-from kgbrain.knowledge import Change, Knowledge
-from kgbrain.knowledge.records import LASTING, Record
-from kgbrain.store import log
+from kgbrain.knowledge import Batch, Knowledge
+from kgbrain.store import snapshot
 from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.entries import commit_of, read_after
 from kgbrain.store.errors import StoreError, StoreUnavailableError
-from kgbrain.store.log import Commit, Head, Store
-from kgbrain.store.writes import Plan, Receipt, Write
+from kgbrain.store.log import Head, Store
+from kgbrain.store.rewriting import compact, needs_compacting
+from kgbrain.store.snapshot import Loaded
+from kgbrain.store.writes import IdempotencyKey, Receipt, Write, plan
+from kgbrain_model.errors import InputError
+from kgbrain_model.statements import Statements
 
 logger = logging.getLogger(__name__)
-T = TypeVar("T")
 
 POLL_SECONDS = 0.025
-IN_PLACE_RECORDS = 20_000  # a larger update is made to a copy, so that queries need not wait
-SLICE_RECORDS = 1_000
-PURGE_INTERVAL_SECONDS = 2.0
-PURGE_RECORDS = 50_000
-GRACE_SECONDS = 5.0  # removals stay in the log for at least this long
+UPKEEP_SECONDS = 0.5
+IN_PLACE_WEIGHT = 12_000  # a larger update is made to a copy, so that questions need not wait
+
+
+class _Made(NamedTuple):
+    receipt: Receipt
+    batch: Batch
+    head: Head
 
 
 class Replica:
     """Hold `lock` to read `knowledge`, which shows each write whole or not at all.
 
-    `listener` hears of each update made in place, with the lock held. Any other update brings a
-    new `knowledge`, which takes over within the context that `replacing` gives for it.
+    A small update is made in place. Any other brings a new `knowledge`, which takes over within
+    the context that `replacing` gives for it.
     """
+
+    knowledge: Knowledge
+    head: Head  # what `knowledge` reflects
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.lock = threading.RLock()
-        self.knowledge = Knowledge()
-        self.listener: Callable[[Change], None] | None = None
         self.replacing: Callable[[Knowledge], AbstractContextManager[object]] = nullcontext
-        self.head = Head(epoch="")  # what `knowledge` reflects
         self.available = True
-        self.lag = 0
-        self.synced_at = 0.0
+        self.lag = 0  # revisions that the store has and `knowledge` has not
+        self.synced_at = time.monotonic()
         self._change_flag = ChangeFlag(store.data_dir)
-        self._heard = b""
+        self._flag_seen = self._change_flag.value()
         self._exchange_lock = threading.Lock()  # one exchange with the store at a time
         self._outage: StoreError | None = None  # the last read that failed
-        self._purged_at = 0.0
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._follow, name="store-tail", daemon=True)
-        self.catch_up()
+        self._threads: list[threading.Thread] = []
+        self._take_over(snapshot.load(store))
 
     def start(self) -> None:
-        self._thread.start()
+        """Follow the log, and keep it and the snapshot short, until `stop`."""
+        for job, seconds in ((self._follow, POLL_SECONDS), (self.tidy, UPKEEP_SECONDS)):
+            self._threads.append(
+                threading.Thread(target=self._repeat, args=(job, seconds), daemon=True)
+            )
+            self._threads[-1].start()
 
     def stop(self) -> None:
         self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        for thread in self._threads:
+            thread.join()
 
     def is_behind(self) -> bool:
         """Has a process on this data folder acknowledged a write since the last try to read?"""
-        return self._change_flag.last_ring() != self._heard
+        return self._change_flag.value() != self._flag_seen
 
     def catch_up(self) -> None:
         with self._exchange():
@@ -73,165 +84,122 @@ class Replica:
 
     def expire(self) -> None:
         with self.lock:
-            if self.knowledge.has_expired(time.time()):
-                self._apply([])
+            self.knowledge.expire(time.time())
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
+        write = replace(write, statements=Statements.of(write.statements))
         with self._exchange():
-            receipt, records, head = self._commit(write)
-            self._advance(records, head)
-            self._change_flag.ring()
+            receipt, batch, head = self._commit(write)
+            if head.weight - self.head.weight <= IN_PLACE_WEIGHT:
+                self._advance(batch, head)
+            del write, batch
             with suppress(StoreError):  # the write stands, whatever comes of this
-                self._read_to_head()  # so that our own ring sends no query to the store
-                self._purge_if_due()
+                try:
+                    if self.head != head:
+                        self._read_to_head()
+                finally:
+                    self._change_flag.set()
+                self._read_to_head()  # so that our own flag sends no question to the store
+        if not self._threads:
+            with suppress(StoreError):
+                self.tidy()
         return receipt
 
-    def write_last(self, write: Write) -> Receipt:
-        """For a process that asks nothing afterwards, and so is spared updating `knowledge`."""
+    def tidy(self) -> None:
+        """Compacts the log or renews the snapshot, where that is due."""
+        if needs_compacting(self.head, self.knowledge):
+            compact(self.store, time.time(), only_if_needed=True)
+        elif not snapshot.is_due(self.head, self._saved_weight, self.knowledge):
+            return
+        loaded = snapshot.load(self.store)  # writes go on meanwhile
         with self._exchange():
-            receipt, _, _ = self._commit(write)
-        self._change_flag.ring()
-        return receipt
+            if current := snapshot.read_on(self.store, loaded):
+                self._take_over(current)
 
-    def in_slices(self, items: Sequence[T], handle: Callable[[Sequence[T]], None]) -> None:
-        """Handles the items under the lock, with gaps for queries and writes."""
-        for start in range(0, len(items), SLICE_RECORDS):
-            if start:
-                time.sleep(1e-4)  # locks are not fair: let a waiting query have it
-            with self.lock:
-                handle(items[start : start + SLICE_RECORDS])
-
-    def _commit(self, write: Write) -> tuple[Receipt, list[Record], Head]:
+    def _commit(self, write: Write) -> _Made:
+        while self.head.is_format_1:
+            compact(self.store, time.time(), only_if_needed=True)
+            self._read_to_head()
         # Without a rival there is no need to take turns; with one, a long write would starve.
-        made = self._attempt(write) if write.size <= IN_PLACE_RECORDS else None
+        made = self._attempt(write) if write.size <= IN_PLACE_WEIGHT else None
         while made is None:
             with self.store.turn():
                 made = self._attempt(write)
         return made
 
-    def _attempt(self, write: Write) -> tuple[Receipt, list[Record], Head] | None:
+    def _attempt(self, write: Write) -> _Made | None:
         """None if another writer came between reading and committing."""
         self._read_to_head()
         before, key = self.head, write.idempotency_key
-        if key is not None:
-            key = hashlib.sha256(key.encode(errors="surrogatepass")).hexdigest()[:32]
-            if reply := self.store.receipt(key):
-                return Receipt(*orjson.loads(reply)), [], before
+        if key and (first := self._first_receipt(key)):
+            return _Made(first, Batch(), before)
         if write.seed and before.revision:
-            return Receipt(0, [], before.revision), [], before
+            return _Made(Receipt(0, [], before.revision), Batch(), before)
 
-        plan = Plan(write, self.knowledge, time.time())
-        self.in_slices(write.statements, plan.add_statements)
-        self.in_slices(list(write.labels.items()), plan.add_labels)
-        records = plan.records(before.revision)
-        after = before._replace(
-            revision=before.revision + len(records), changes=before.changes + len(plan.changed)
+        batch, created, changes = plan(write, self.knowledge, self.lock, time.time())
+        onto = before._replace(
+            revision=before.revision + batch.size, changes=before.changes + changes
         )
-        accepted = len(write.statements) or len(write.labels)
-        receipt = Receipt(accepted, list(plan.created), after.revision)
-        kept = (key, orjson.dumps(tuple(receipt)).decode()) if key else None
-        commit = Commit(before, after, records, plan.obsolete, kept)
-        del plan  # as large as the records
-        if (records or kept) and not self.store.commit(commit):
+        accepted = len(write.statements) or len(write.labels) or len(write.definitions)
+        receipt, commit = Receipt(accepted, created, onto.revision), commit_of(batch, before, onto)
+        if key:
+            reply = orjson.dumps([*receipt, key.request]).decode()
+            commit = commit._replace(receipt=(_digest(key), reply))
+        if (commit.entries or key) and not self.store.commit(commit):
             return None
-        return receipt, records, after
+        return _Made(receipt, batch, commit.after)
+
+    def _first_receipt(self, key: IdempotencyKey) -> Receipt | None:
+        reply = self.store.receipt(_digest(key))
+        if reply is None:
+            return None
+        accepted, created, revision, *request = orjson.loads(reply)  # format 1 kept no request
+        if request and request != [key.request]:
+            raise InputError(
+                "this Idempotency-Key was used for a different request: send a new one"
+            )
+        return Receipt(accepted, created, revision)
 
     def _read_to_head(self) -> None:
-        ring = self._change_flag.last_ring()
+        flag = self._change_flag.value()
         try:
-            if not self._tail():
-                while not self._rebuild():
-                    logger.warning("the store was purged or restored while it was being read")
+            if (head := self.store.head()) != self.head:
+                self._read_to(head)
         except StoreError as error:
-            if self.available and self.head.epoch:
+            if self.available:
                 logger.warning("%s; answering from memory", error)
             self.available, self._outage = False, error
             raise
         finally:
-            self._heard = ring
+            self._flag_seen = flag
         if not self.available:
             logger.info("caught up with %s", self.store.description)
-        self.available, self.synced_at = True, time.time()
+        self.available, self.synced_at = True, time.monotonic()
 
-    def _tail(self) -> bool:
-        """A prefix of a compacted log is no snapshot, so nothing is applied before the head."""
-        records: list[Record] = []
-        head = self._read(self.head, records.extend) if self.head.epoch else None
-        if head is not None:
-            self._advance(records, head)
-        return head is not None
+    def _read_to(self, head: Head) -> None:
+        self.lag = max(head.revision - self.head.revision, 0)
+        leads_on = head.generation == self.head.generation and not head.is_format_1
+        is_near = leads_on and head.weight - self.head.weight <= IN_PLACE_WEIGHT
+        if is_near and (update := read_after(self.store, self.head)):
+            self._advance(*update)
+        else:
+            self._take_over(snapshot.load(self.store))
 
-    def _rebuild(self) -> bool:
-        knowledge = Knowledge()
-        head = self._read(self.store.head(), lambda page: knowledge.apply(page, Change()), start=0)
-        if head is None:
-            return False
-        self._replace(knowledge, head)
-        return True
+    def _advance(self, batch: Batch, head: Head) -> None:
+        with self.lock:
+            self.knowledge.apply(batch)
+            self.knowledge.expire(time.time())
+            self.knowledge.revision, self.head, self.lag = head.revision, head, 0
 
-    def _replace(self, knowledge: Knowledge, head: Head) -> None:
-        knowledge.expire(time.time(), Change())
+    def _take_over(self, loaded: Loaded) -> None:
+        knowledge, head, self._saved_weight = loaded
+        knowledge.expire(time.time())
         knowledge.revision = head.revision
-        old = self.knowledge.layers[LASTING]
-        remains = [*old.by_head.values(), *old.by_tail.values(), *old.heads.values()]
-        del old
+        outgoing = vars(self).get("knowledge")  # freed after the lock is
         with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
-        while remains:  # freed in one go, they would hold the GIL for seconds on a large graph
-            remains.pop()
-
-    def _read(
-        self, since: Head, take: Callable[[list[Record]], None], start: int | None = None
-    ) -> Head | None:
-        """Read up to the head, or return None if a removal made after `since` can be missed."""
-        position = since.revision if start is None else start
-        while True:
-            head, records = self.store.read(position)
-            seen = max(position, since.revision)
-            if head.epoch != since.epoch or not head.horizon <= seen <= head.revision:
-                return None
-            self.lag = head.revision - self.head.revision
-            take(records)
-            if len(records) < log.PAGE_RECORDS:
-                return head
-            position = records[-1][0]
-
-    def _advance(self, records: Sequence[Record], head: Head) -> None:
-        if len(records) > IN_PLACE_RECORDS:
-            self._replace(self.knowledge.successor(records, self.lock), head)
-            return
-        with self.lock:
-            self.knowledge.revision, self.head, self.lag = head.revision, head, 0
-            self._apply(records)
-
-    def _apply(self, records: Sequence[Record]) -> None:
-        change = Change()
-        self.knowledge.apply(records, change)
-        self.knowledge.expire(time.time(), change)
-        if self.listener and (records or change.moved or change.names):
-            self.listener(change)
-
-    def _purge_if_due(self) -> None:
-        if time.monotonic() - self._purged_at >= PURGE_INTERVAL_SECONDS:
-            self._purged_at = time.monotonic()
-            # The grace outlasts a rebuild, which a purge would send back to its start.
-            grace = GRACE_SECONDS + log.SECONDS_PER_RECORD * self.knowledge.record_count
-            self._purge(time.time() - grace)
-
-    def _purge(self, before: float) -> None:
-        """Delete the tombstones and expired sightings that are older than a Unix time."""
-        with self.lock:
-            graves = self.knowledge.graves_before(before, PURGE_RECORDS)
-        if not graves:
-            return
-        revisions = list(graves.values())
-        after = self.head._replace(horizon=max(self.head.horizon, *revisions))
-        if self.store.commit(Commit(self.head, after, obsolete=revisions)):
-            with self.lock:
-                self.head = after
-                for grave in graves:
-                    del self.knowledge.graves[grave]
+        del outgoing
 
     @contextmanager
     def _exchange(self) -> Iterator[None]:
@@ -243,12 +211,20 @@ class Replica:
             yield
 
     def _follow(self) -> None:
-        while not self._stopping.wait(POLL_SECONDS):
+        self.expire()
+        with self.lock:
+            self.knowledge.follow_names()
+        self.catch_up()
+
+    def _repeat(self, job: Callable[[], None], seconds: float) -> None:
+        while not self._stopping.wait(seconds):
             try:
-                self.expire()
-                with suppress(StoreError), self._exchange():
-                    self._read_to_head()
-                    self._purge_if_due()
+                with suppress(StoreError):  # `_read_to_head` reports outages
+                    job()
             except Exception:
                 logger.exception("could not follow the store")
                 self._stopping.wait(1)
+
+
+def _digest(key: IdempotencyKey) -> str:
+    return hashlib.sha256(key.key.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import filelock
 import orjson
@@ -16,21 +17,21 @@ from kgbrain.store.log import Commit, Head, Page, Store
 
 FILE_NAME = "store.sqlite"
 
+_ENTRIES = "CREATE TABLE entries (place INTEGER PRIMARY KEY, entry BLOB NOT NULL)"
 _SCHEMA = (
     "CREATE TABLE state (head TEXT NOT NULL, control TEXT NOT NULL)",
-    "CREATE TABLE log (revision INTEGER PRIMARY KEY, record TEXT NOT NULL)",
     "CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, reply TEXT NOT NULL, made_at REAL NOT NULL)",
     "CREATE INDEX receipts_by_age ON receipts (made_at)",
+    _ENTRIES,
     f"PRAGMA user_version = {log.FORMAT}",
 )
-# Rows travel as one JSON text: row by row, each would wait for the GIL behind the queries.
+_FROM_FORMAT_1 = ("DROP TABLE log", _ENTRIES, f"PRAGMA user_version = {log.FORMAT}")
+# One statement, so that the head and the entries are of one moment.
 _READ = """
-SELECT head, (
-    SELECT '[' || coalesce(group_concat(record), '') || ']'
-    FROM (SELECT record FROM log WHERE revision > ? ORDER BY revision LIMIT ?)
-) FROM state"""
-_APPEND = "INSERT INTO log SELECT ? + key, value FROM json_each(?)"
-_DELETE = "DELETE FROM log WHERE revision IN (SELECT value FROM json_each(?))"
+SELECT -1, head FROM state
+UNION ALL
+SELECT * FROM (SELECT place, entry FROM entries WHERE place >= ? ORDER BY place LIMIT ?)"""
+_READ_FORMAT_1 = "SELECT record FROM log WHERE revision > ? ORDER BY revision LIMIT ?"
 _WAL_BYTES = 16 << 20
 
 
@@ -53,26 +54,37 @@ class SqliteStore(Store):
 
     def head(self) -> Head:
         with self._connection() as db:
-            return Head.decode(db.execute("SELECT head FROM state").fetchone()[0])
+            return _head_of(db)
 
-    def read(self, after: int) -> Page:
+    def read(self, start: int) -> Page:
         with self._connection() as db:
-            return Page.decode(*db.execute(_READ, (after, log.PAGE_RECORDS)).fetchone())
+            rows = sorted(db.execute(_READ, (start, log.PAGE_ENTRIES)))
+        return Page(Head.decode(rows[0][1]), [entry for _, entry in rows[1:]])
+
+    def read_format_1(self, after: int, most: int) -> list[list[Any]]:
+        with self._connection() as db, db:
+            db.execute("BEGIN")
+            if _format_of(db) != 1:
+                return []
+            return [orjson.loads(record) for (record,) in db.execute(_READ_FORMAT_1, (after, most))]
 
     def commit(self, commit: Commit) -> bool:
-        heads = commit.after.encode(), commit.before.encode()
         with self.turn(), self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
-            if not db.execute("UPDATE state SET head = ? WHERE head = ?", heads).rowcount:
+            if _head_of(db).stamp != commit.before.stamp:
                 return False
-            if commit.after.epoch != commit.before.epoch:
-                db.execute("DELETE FROM log")
+            for statement in _FROM_FORMAT_1 if commit.before.is_format_1 else ():
+                db.execute(statement)
+            if commit.replaces_log:
+                db.execute("DELETE FROM entries")
+            if commit.replaces_receipts:
                 db.execute("DELETE FROM receipts")
-            for start in range(0, len(commit.records), log.PAGE_RECORDS):
-                records = orjson.dumps(commit.records[start : start + log.PAGE_RECORDS]).decode()
-                db.execute(_APPEND, (commit.before.revision + 1 + start, records))
-            if commit.obsolete:
-                db.execute(_DELETE, (orjson.dumps(commit.obsolete).decode(),))
+            first = commit.after.entries - len(commit.entries)
+            db.executemany("INSERT INTO entries VALUES (?, ?)", enumerate(commit.entries, first))
+            db.execute(
+                "UPDATE state SET head = ?, control = coalesce(?, control)",
+                (commit.after.encode(), commit.control),
+            )
             if commit.receipt:
                 _keep_receipt(db, *commit.receipt)
         return True
@@ -107,7 +119,7 @@ class SqliteStore(Store):
 
     def _format(self) -> int:
         with self._connection() as db:
-            return int(db.execute("PRAGMA user_version").fetchone()[0])
+            return _format_of(db)
 
     def _create(self) -> None:
         with self.turn():
@@ -143,6 +155,14 @@ class SqliteStore(Store):
         db.execute("PRAGMA synchronous = FULL")
         db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
         return db
+
+
+def _head_of(db: sqlite3.Connection) -> Head:
+    return Head.decode(db.execute("SELECT head FROM state").fetchone()[0])
+
+
+def _format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
 def _keep_receipt(db: sqlite3.Connection, key: str, reply: str) -> None:

@@ -1,37 +1,60 @@
-"""The rules for writes: from a request and the present knowledge to records of the log."""
+"""From a request and the present knowledge to the batch that carries it out."""
 
-import math
-from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, field
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from kgbrain.knowledge import Knowledge, records
-from kgbrain.knowledge.layer import NO_ENTRY, REVISION, STANDING
-from kgbrain.knowledge.records import ABSENT, DENIED, DOUBTED, LASTING, SIGHTING, Record, State
+import numpy as np
+
+from kgbrain.knowledge import Batch, Knowledge
+from kgbrain.knowledge.batch import Definitions, Labels
 from kgbrain.schemas.replies import Kind, Mode
+from kgbrain.store import modes
 from kgbrain.store.errors import UnknownNameError
+from kgbrain.store.modes import Rows
+from kgbrain.store.naming import Naming, Numbered
+from kgbrain_model.arrays import Codes, Flags, Ints
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label, Question, Statement, Triple
-from kgbrain_model.names import clean_id, clean_text, excerpt
+from kgbrain_model.facts import Statement
+from kgbrain_model.graph.names import Names
+from kgbrain_model.graph.strings import Strings, pack
+from kgbrain_model.graph.vocabulary import Vocabulary
+from kgbrain_model.statements import Details, Statements
+
+ROWS_AT_ONCE = 20_000  # read from the knowledge, while questions wait
+
+
+class IdempotencyKey(NamedTuple):
+    key: str
+    request: str  # a digest of what was asked, which a repeat must match
 
 
 @dataclass(frozen=True)
 class Write:
-    """One batch, which is made whole or not at all."""
+    """One request, which is made whole or not at all. Its names and texts are clean already."""
 
     statements: Sequence[Statement] = ()
     mode: Mode = "add"
-    labels: Mapping[str, Label] = field(default_factory=dict)
+    labels: Labels = field(default_factory=dict)
+    definitions: Definitions = field(default_factory=dict)
     create: bool | None = None  # may it bring new names? By default, add and replace may.
-    idempotency_key: str | None = None
-    # Names that are not new, though no stored statement may hold them any more.
-    model_entities: Container[str] = ()
-    model_relations: Container[str] = ()
+    idempotency_key: IdempotencyKey | None = None
+    model_names: Vocabulary | None = None  # the serving model's, which are not new
     seed: bool = False  # made only if nothing was ever written
 
     @property
     def size(self) -> int:
-        return len(self.statements) + len(self.labels)
+        return len(self.statements) + len(self.labels) + len(self.definitions)
+
+    @property
+    def may_create(self) -> bool:
+        return self.mode in ("add", "replace") if self.create is None else self.create
+
+    @property
+    def only_removes(self) -> bool:
+        return self.mode in ("retract", "clear")
 
 
 class Receipt(NamedTuple):
@@ -40,148 +63,138 @@ class Receipt(NamedTuple):
     revision: int
 
 
-class Plan:
-    """Works out a write's records. It reads the knowledge only in `add_statements`/`add_labels`."""
+class Planned(NamedTuple):
+    batch: Batch
+    created: list[str]
+    changes: int  # to the training data
 
-    def __init__(self, write: Write, knowledge: Knowledge, now: float) -> None:
-        self.obsolete: list[int] = []  # the revisions that the records supersede
-        self.created: dict[str, None] = {}
-        self.changed: set[Triple] = set()  # for training
-        self._write = write
-        self._knowledge = knowledge
-        self._now = now
-        self._may_create = (
-            write.mode in ("add", "replace") if write.create is None else write.create
+
+def plan(
+    write: Write, knowledge: Knowledge, lock: AbstractContextManager[object], now: float
+) -> Planned:
+    """Sightings may expire meanwhile, under `lock`. Nothing else may change the knowledge."""
+
+    def standings(facts: Ints) -> Codes:
+        parts = [np.empty((0, 2), np.int8)]
+        for start in range(0, len(facts), ROWS_AT_ONCE):
+            if start:
+                time.sleep(1e-4)  # locks are not fair: let a waiting question have it
+            with lock:
+                parts.append(
+                    knowledge.standings(knowledge.stored_rows(facts[start:][:ROWS_AT_ONCE]))
+                )
+        return np.concatenate(parts)
+
+    statements, naming = Statements.of(write.statements), Naming(knowledge, write.model_names)
+    named = _name(statements, naming)
+    created = _admit(write, named)
+    stated = Rows(named.facts_by_id(), _details(write, statements.details, now))
+    rivals = stated.take(slice(0))
+    if write.mode == "replace":
+        with lock:
+            rivals = modes.other_tails(knowledge, stated)
+    rows = modes.rows_for(write.mode, stated, rivals, standings)
+    batch = Batch(
+        facts=rows.facts,
+        details=rows.details,
+        sources=statements.sources,
+        revisions=knowledge.revision + 1 + np.arange(len(rows.facts)),
+        labels=_changed_labels(write.labels, knowledge),
+        definitions={
+            (kind, id): definition
+            for (kind, id), definition in write.definitions.items()
+            if definition != knowledge.definitions.get(kind, {}).get(id)
+        },
+    )
+    if not write.only_removes:
+        entities, relations = (
+            one.names.subset(one.lacking) for one in (named.entities, named.relations)
         )
-        self._states: tuple[dict[Triple, State], dict[Triple, State]] = {}, {}  # by layer
-        self._tombstones = records.tombstone(LASTING, now), records.tombstone(SIGHTING, now)
-        self._labels: dict[str, Label] = {}
-        self._replaced: set[tuple[int, str, str]] = set()
-        self._stated: tuple[set[Triple], set[Triple]] = set(), set()  # by layer
-        if write.mode == "replace":
-            for statement in write.statements:
-                self._stated[statement.expires_at is not None].add(statement.triple)
+        batch = replace(batch, new_entities=entities, new_relations=relations)
+    if batch.labels:
+        created += _name_labelled(batch, naming, created)
+    return Planned(batch, created, modes.training_changes(rows, standings))
 
-    def add_statements(self, statements: Sequence[Statement]) -> None:
-        entities, relations = self._knowledge.entities, self._knowledge.relations
-        sightings = self._knowledge.layers[SIGHTING]
-        mode, details = self._write.mode, None
-        for statement in statements:
-            head, relation, tail = triple = statement[:3]
-            if head not in entities or relation not in relations or tail not in entities:
-                self._admit_names(triple)
-            if statement[3:] != details:  # the statements of a batch usually share their details
-                details, state = statement[3:], self._state_of(statement)
-                layer, standing = records.layer_of(state), records.standing_of(state)
-            if mode == "retract":
-                self._retract(layer, triple)
-                continue
-            self._set(layer, triple, state, standing)
-            if standing == DENIED:
-                continue
-            if mode == "replace":
-                self._displace_other_tails(layer, head, relation)
-            if layer == LASTING and head in sightings.by_head:
-                self._lift_passing_denial(triple)
 
-    def add_labels(self, labels: Sequence[tuple[str, Label]]) -> None:
-        knowledge = self._knowledge
-        for name, label in labels:
-            if not self._holds("relation", name):
-                self._admit("entity", name)
-            label = Label(clean_text(label.text), tuple(map(clean_text, label.aliases)))
-            if label != knowledge.labels.get(name):
-                self._labels[name] = label
-                if name in knowledge.label_revisions:
-                    self.obsolete.append(knowledge.label_revisions[name])
+class _Named(NamedTuple):
+    entities: Numbered
+    relations: Numbered
+    places: Ints  # [statements, 3]: of each name, among those
 
-    def records(self, after: int) -> list[Record]:
-        made: list[Record] = []
-        for states in self._states:
-            numbered = enumerate(states.items(), after + len(made) + 1)
-            made += [(revision, h, r, t, state) for revision, ((h, r, t), state) in numbered]
-        labels = enumerate(self._labels.items(), after + len(made) + 1)
-        made += [(revision, name, *label[:2]) for revision, (name, label) in labels]
-        return made
+    def facts_by_id(self) -> Ints:
+        facts = np.empty_like(self.places)
+        facts[:, ::2] = self.entities.ids[self.places[:, ::2]]
+        facts[:, 1] = 2 * self.relations.ids[self.places[:, 1]]
+        return facts
 
-    def _state_of(self, statement: Statement) -> State:
-        confidence, denied, expires_at, source, updated_at = statement[3:]
-        if not 0 <= confidence <= 1:
-            raise InputError(f"a confidence lies between 0 and 1, unlike {confidence}")
-        for moment in (expires_at, updated_at):
-            if moment is not None and not math.isfinite(moment):
-                raise InputError(f"a time is a finite number, unlike {moment}")
-        return (
-            float(confidence),
-            denied or self._write.mode == "deny",
-            None if expires_at is None else float(expires_at),
-            source and clean_text(source),
-            self._now if updated_at is None else float(updated_at),
+
+def _name(statements: Statements, naming: Naming) -> _Named:
+    places = statements.facts >> np.array([0, 1, 0])
+
+    def number(kind: Kind, names: Names, uses: Ints) -> Numbered:
+        """Numbers the names that are used, and rewrites `uses` to count only those."""
+        is_used = np.zeros(len(names), np.bool_)
+        is_used[uses] = True
+        if is_used.all():
+            return naming.number(kind, names.ordered)
+        uses[:] = (np.cumsum(is_used) - 1)[uses]
+        return naming.number(kind, names.ordered.subset(np.flatnonzero(is_used)))
+
+    vocabulary = statements.vocabulary
+    entities = number("entity", vocabulary.entities, places[:, ::2])
+    return _Named(entities, number("relation", vocabulary.relations, places[:, 1]), places)
+
+
+def _admit(write: Write, named: _Named) -> list[str]:
+    """The names that the write creates, in the order in which it gives them."""
+    entities, relations = named.entities, named.relations
+    is_new: Flags = np.concatenate([entities.unknown, relations.unknown])
+    if write.only_removes:  # it may be a retry of the write that took a name's last fact
+        is_new &= ~np.concatenate([entities.has_id(), relations.has_id()])
+    if not is_new.any():
+        return []
+    uses = (named.places + np.array([0, len(entities.names), 0])).ravel()
+    first_use = np.full(len(is_new), len(uses))
+    np.minimum.at(first_use, uses, np.arange(len(uses)))
+    new = uses[np.sort(first_use[is_new])]
+    names = Strings()
+    for numbered in (entities, relations):
+        names.extend(numbered.names.packed_from(0))
+    if not write.may_create:
+        raise UnknownNameError(
+            "entity" if new[0] < len(entities.names) else "relation", names[new[0]]
         )
+    return [] if write.only_removes else list(dict.fromkeys(names.take(new)))
 
-    def _set(self, layer: int, triple: Triple, state: State, standing: int) -> None:
-        states = self._states[layer]
-        old = self._knowledge.layers[layer].get(*triple)
-        if triple not in states:
-            if old is not NO_ENTRY:
-                self.obsolete.append(old[REVISION])
-            elif self._knowledge.graves and (grave := self._knowledge.graves.get((layer, *triple))):
-                self.obsolete.append(grave[0])
-        states[triple] = state
-        if layer == LASTING:
-            # To training, a doubted fact is as good as none.
-            if standing != old[STANDING] and (standing > DOUBTED or old[STANDING] > DOUBTED):
-                self.changed.add(triple)
-            else:
-                self.changed.discard(triple)
 
-    def _retract(self, layer: int, triple: Triple) -> None:
-        """A lasting write forgets sightings too, but not the reverse. Denials stay."""
-        for reached in range(layer, SIGHTING + 1):
-            if self._knowledge.layers[reached].get(*triple)[STANDING] not in (ABSENT, DENIED):
-                self._remove(reached, triple)
+def _details(write: Write, given: Details, now: float) -> Details:
+    if len(wrong := given.confidence[~((given.confidence >= 0) & (given.confidence <= 1))]):
+        raise InputError(f"a confidence lies between 0 and 1, unlike {wrong[0]}")
+    if np.isinf(given.expires_at).any() or np.isinf(given.updated_at).any():
+        raise InputError("a time is a finite number")
+    return given._replace(
+        denied=given.denied | (write.mode == "deny"),
+        updated_at=np.where(np.isnan(given.updated_at), now, given.updated_at),
+    )
 
-    def _displace_other_tails(self, layer: int, head: str, relation: str) -> None:
-        if (layer, head, relation) not in self._replaced:
-            self._replaced.add((layer, head, relation))
-            for stored in self._knowledge.layers[layer:]:
-                for tail in stored.answers(Question(head, relation)):
-                    if (head, relation, tail) not in self._stated[layer]:
-                        self._retract(layer, (head, relation, tail))
 
-    def _lift_passing_denial(self, triple: Triple) -> None:
-        if self._knowledge.layers[SIGHTING].get(*triple)[STANDING] == DENIED:
-            self._remove(SIGHTING, triple)
+def _changed_labels(labels: Labels, knowledge: Knowledge) -> Labels:
+    changed = {}
+    for name, label in labels.items():
+        old = knowledge.labels.find(name)
+        if (new := label and label.over(old)) != old:
+            changed[name] = new
+    return changed
 
-    def _remove(self, layer: int, triple: Triple) -> None:
-        if triple not in self._states[layer]:  # what the batch itself states stands
-            self._set(layer, triple, self._tombstones[layer], ABSENT)
 
-    def _admit_names(self, triple: Triple) -> None:
-        knowledge, write = self._knowledge, self._write
-        if write.mode == "retract" and any(
-            (layer, *triple) in knowledge.graves for layer in (LASTING, SIGHTING)
-        ):
-            return  # a retry of the retraction that took a name's last fact
-        self._admit("entity", triple[0])
-        self._admit("relation", triple[1])
-        self._admit("entity", triple[2])
-
-    def _holds(self, kind: Kind, name: str) -> bool:
-        if kind == "entity":
-            return name in self._knowledge.entities or name in self._write.model_entities
-        return name in self._knowledge.relations or name in self._write.model_relations
-
-    def _admit(self, kind: Kind, name: str) -> None:
-        if name in self.created or self._holds(kind, name):
-            return
-        # A label has no kind, so it vouches only for a name that is not in use as the other.
-        other: Kind = "relation" if kind == "entity" else "entity"
-        if name in self._knowledge.labels and not self._holds(other, name):
-            return
-        if not self._may_create:
-            raise UnknownNameError(kind, name)
-        if clean_id(name) != name:
-            raise InputError(f"the id {excerpt(name)} is not in Unicode NFC")
-        if self._write.mode != "retract":
-            self.created[name] = None
+def _name_labelled(batch: Batch, naming: Naming, created: list[str]) -> list[str]:
+    """Adds the labelled names that have no id to the batch. Returns those that it creates."""
+    names = Names(batch.labels).ordered
+    numbered, numbered_already = naming.number("entity", names), set(batch.new_entities)
+    lacking = names.take(numbered.lacking)
+    batch.new_entities.extend(pack(name for name in lacking if name not in numbered_already))
+    is_new, listed = (
+        numbered.unknown & ~naming.holds("relation", names.packed_from(0)),
+        set(created),
+    )
+    return [name for name in names.take(np.flatnonzero(is_new)) if name not in listed]

@@ -22,7 +22,7 @@ def test_a_model_seeds_an_empty_store_and_leaves_nothing_to_learn(registry, stor
 def test_a_store_that_was_written_to_is_not_seeded(store, household_model):
     write(Replica(store), "add", "mug in kitchen")
     Registry(store).adopt(household_model)
-    assert Replica(store).knowledge.fact_count == 1
+    assert Replica(store).knowledge.counts.facts == 1
     assert Registry(store).active_id() is not None
 
 

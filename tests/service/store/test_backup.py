@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from kgbrain.backup import restore_backup
+from kgbrain.engine.backup import restore_backup
 from kgbrain.registry.control import runs_folder
 from kgbrain.registry.status import retrain_status
 from kgbrain.registry.versions import Registry

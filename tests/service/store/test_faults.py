@@ -79,7 +79,7 @@ def test_a_batch_that_fills_redis_is_whole_and_the_next_is_absent(tmp_path):
         with pytest.raises(StoreUnavailableError, match="maxmemory"):  # noqa: PT012
             for batch in range(100):
                 write(replica, "add", *(f"thing{n} in room{batch}" for n in range(1000)))
-        assert Replica(store).knowledge.fact_count == 1000 * batch > 0
+        assert Replica(store).knowledge.counts.facts == 1000 * batch > 0
 
 
 def test_a_redis_that_lost_its_data_is_followed_and_can_be_filled_again(tmp_path, shared_redis):

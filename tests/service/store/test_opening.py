@@ -42,16 +42,20 @@ def test_a_store_of_format_1_still_opens(reopen, redis_url, tmp_path, request, m
         ]
         assert replica.knowledge.labels == {"mug": Label("mug", ("coffee mug",))}
         assert read_control(store).versions[read_control(store).active].facts == 12
+        assert store.head().is_format_1  # reading changes nothing
         monkeypatch.setattr(log, "RECEIPT_SECONDS", 10**10)
         assert write(replica, "add", "cup on table", key="first").revision == 5
         assert write(replica, "add", "cup on table").revision == 7
+        assert not store.head().is_format_1
+        assert list(Replica(store).knowledge.statements()) == list(replica.knowledge.statements())
+        assert (replica.knowledge.counts.statements, len(replica.knowledge.labels)) == (4, 1)
 
 
 def test_a_newer_embedded_store_is_refused_untouched(tmp_path):
     with closing(sqlite3.connect(tmp_path / "store.sqlite")) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 3")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(StoreError, match="format 2"):
+    with pytest.raises(StoreError, match="format 3"):
         open_store(tmp_path, None)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -59,8 +63,8 @@ def test_a_newer_embedded_store_is_refused_untouched(tmp_path):
 def test_a_newer_redis_store_is_refused_untouched(tmp_path, shared_redis):
     client = shared_redis.client
     client.flushall()
-    client.hset("kgbrain:state", "format", 2)
-    with pytest.raises(StoreError, match="format 2"):
+    client.hset("kgbrain:state", "format", 3)
+    with pytest.raises(StoreError, match="format 3"):
         open_store(tmp_path, shared_redis.url)
     assert (client.dbsize(), client.hlen("kgbrain:state")) == (1, 1)
 

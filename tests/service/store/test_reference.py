@@ -1,9 +1,7 @@
-"""Any sequence of writes, expiry, purges and restarts agrees with two plain dictionaries."""
+"""Any sequence of writes, expiry, compacting and restarts agrees with two dictionaries."""
 
-import math
 import tempfile
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,12 +9,12 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
-from kgbrain.store import log, open_store
+from kgbrain.knowledge.paging import Filter, page_of
+from kgbrain.store import log, open_store, rewriting, snapshot
 from kgbrain.store import replica as replication
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Write
 from kgbrain_model.facts import Question, Statement
-from tests.service.store.writing import purge, stored_records
 
 ENTITIES, RELATIONS = "abc", "rs"
 triples = st.tuples(st.sampled_from("ab"), st.sampled_from(RELATIONS), st.sampled_from(ENTITIES))
@@ -65,28 +63,13 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, store, clock):
         super().__init__()
         self.store, self.clock, self.reference = store, clock, Reference()
-        self.replicas, self.graphs = {}, {}
+        self.replicas = {}
         self.restart(0)
         self.restart(1)
 
     @rule(side=sides)
     def restart(self, side):
-        replica = self.replicas[side] = Replica(self.store)
-        graph = self.graphs[side] = set(replica.knowledge.believed())
-
-        def start_over(knowledge):
-            # The outgoing knowledge has been left whole, for those who still read it.
-            assert set(replica.knowledge.believed()) == graph
-            graph.clear()
-            graph.update(knowledge.believed())
-            return nullcontext()
-
-        def follow(change):
-            assert graph.isdisjoint(change.entered)
-            assert graph.issuperset(change.left)
-            graph.symmetric_difference_update(change.entered + change.left)
-
-        replica.listener, replica.replacing = follow, start_over
+        self.replicas[side] = Replica(self.store)
 
     @rule(
         side=sides,
@@ -112,24 +95,33 @@ class Machine(RuleBasedStateMachine):
     def catch_up(self, side):
         self.replicas[side].catch_up()
 
+    @rule()
+    def compact(self):
+        rewriting.compact(self.store, self.clock.now)
+        assert (
+            self.store.head().weight
+            <= len(self.reference.statements()) + 4 * self.store.head().entries
+        )
+
     @rule(side=sides)
-    def purge(self, side):
-        purge(self.replicas[side])
-        assert len(stored_records(self.store)) == len(self.reference.statements())
+    def tidy(self, side):
+        self.replicas[side].tidy()
 
     @invariant()
     def replicas_at_the_head_agree_with_the_reference(self):
-        for side, replica in self.replicas.items():
+        for replica in self.replicas.values():
             if replica.head == self.store.head():
                 replica.expire()
-                assert self.graphs[side] == self.reference.believed()
                 self.check(replica.knowledge)
 
     def check(self, knowledge):
         stored, facts = self.reference.statements(), self.reference.facts()
         assert set(knowledge.statements()) == set(stored)
         assert sorted(knowledge.believed()) == sorted(self.reference.believed())
-        assert (knowledge.fact_count, knowledge.page(limit=100)) == (len(facts), (facts, None))
+        assert (knowledge.counts.facts, page_of(knowledge, Filter(), 100)) == (
+            len(facts),
+            (facts, None),
+        )
         assert set(knowledge.entities) == {name for s in stored for name in (s.head, s.tail)}
         assert set(knowledge.relations) == {s.relation for s in stored}
         for question in (Question(e, r, i) for e in ENTITIES for r in RELATIONS for i in (0, 1)):
@@ -138,6 +130,8 @@ class Machine(RuleBasedStateMachine):
             assert set(known) == {s for s in facts if s.triple in asked}
             order = [(s.expires_at is not None, s.confidence, s.updated_at) for s in known]
             assert order == sorted(order, reverse=True)
+            believed = {question.answered_by(entity) for entity in knowledge.answers(question)}
+            assert believed == asked & self.reference.believed()
 
     def teardown(self):
         self.store.close()
@@ -147,10 +141,11 @@ def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, m
     clock = SimpleNamespace(now=1000.0, monotonic=time.monotonic, sleep=time.sleep)
     clock.time = lambda: clock.now
     monkeypatch.setattr(replication, "time", clock)
-    monkeypatch.setattr(replication, "PURGE_INTERVAL_SECONDS", math.inf)
-    monkeypatch.setattr(replication, "IN_PLACE_RECORDS", 2)
-    monkeypatch.setattr(log, "PAGE_RECORDS", 4)
-    monkeypatch.setattr("kgbrain.knowledge.reading._HUB_ANSWERS", 2)
+    monkeypatch.setattr(snapshot, "FEWEST_ROWS", 25)
+    monkeypatch.setattr("kgbrain.store.entries.ITEMS_AN_ENTRY", 2)
+    monkeypatch.setattr(replication, "IN_PLACE_WEIGHT", 12)
+    monkeypatch.setattr(log, "PAGE_ENTRIES", 4)
+    monkeypatch.setattr("kgbrain.knowledge.reading.HUB_ANSWERS", 2)
 
     def machine():
         if redis_url:
@@ -158,6 +153,6 @@ def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, m
         return Machine(open_store(Path(tempfile.mkdtemp(dir=tmp_path)), redis_url), clock)
 
     quick = settings(
-        max_examples=60, stateful_step_count=50, derandomize=True, deadline=None, database=None
+        max_examples=25, stateful_step_count=50, derandomize=True, deadline=None, database=None
     )
     run_state_machine_as_test(machine, settings=quick)

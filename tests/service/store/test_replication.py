@@ -6,70 +6,81 @@ from subprocess import PIPE
 
 import pytest
 
-from kgbrain.store import log
+from kgbrain.store import log, rewriting
 from kgbrain.store import replica as replication
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
-from kgbrain.store.reset import reset
 from kgbrain.store.writes import Write
 from kgbrain_model.facts import Label
 from tests.service.processes import run_kgbrain, wait_until
-from tests.service.store.writing import fact, purge, stored_records, tails, write
+from tests.service.store.writing import compact, fact, tails, write
 
 
-def test_repeats_do_not_grow_the_store(replica, store):
+def test_repeats_do_not_grow_the_store(replica, store, monkeypatch):
+    monkeypatch.setattr(rewriting, "SPARE_WEIGHT", 20)
     for round in range(30):
         write(replica, "add", "mug in kitchen")
-        write(replica, "replace", f"mug on shelf{round % 2}", ttl=600)
+        write(replica, "replace", f"mug on shelf{round}", ttl=600)
         replica.write(Write(labels={"mug": Label(str(round))}))
-    assert len(stored_records(store)) == 4
+        assert store.head().entries < 8
+    assert len(replica.knowledge.vocabulary.entities) < 6
 
 
 def test_expired_and_retracted_facts_leave_the_store_by_themselves(replica, store, monkeypatch):
-    monkeypatch.setattr(replication, "GRACE_SECONDS", 0)
-    monkeypatch.setattr(replication, "PURGE_INTERVAL_SECONDS", 0)
     write(replica, "add", "mug in kitchen", "mug in hall")
     write(replica, "retract", "mug in hall")
     write(replica, "add", *(f"face{n} in hall" for n in range(100)), ttl=0.05)
+    monkeypatch.setattr(rewriting, "SPARE_WEIGHT", 20)
     replica.start()
     try:
-        wait_until(lambda: len(stored_records(store)) == 1)
+        wait_until(lambda: set(replica.knowledge.vocabulary.entities) == {"mug", "kitchen"})
     finally:
         replica.stop()
-    assert not replica.knowledge.graves
-    assert set(replica.knowledge.entities) == {"mug", "kitchen"}
+    (entry,) = store.read(0).entries
+    assert b"hall" not in entry
 
 
-def test_a_reader_behind_a_purge_starts_over(replica, store):
+def test_a_reader_behind_a_compaction_starts_over(replica, store):
     write(replica, "add", "mug in hall")
     lagging = Replica(store)
-    outdated = lagging.knowledge
     write(replica, "replace", "mug in kitchen")
-    purge(replica)
+    compact(replica)
     lagging.catch_up()
-    assert tails(lagging, "mug", "in") == ["kitchen"]
-    assert lagging.knowledge is not outdated
+    assert (tails(lagging, "mug", "in"), lagging.knowledge.revision) == (["kitchen"], 3)
 
 
-def test_a_purge_during_a_first_read_does_not_revive_a_fact(replica, store, monkeypatch):
-    write(replica, "add", "mug in hall", "cup in hall", "pan in hall")
-    monkeypatch.setattr(log, "PAGE_RECORDS", 2)
+def test_a_compaction_during_a_first_read_does_not_revive_a_fact(replica, store, monkeypatch):
+    for thing in ("mug", "cup", "pan"):
+        write(replica, "add", f"{thing} in hall")
+    monkeypatch.setattr(log, "PAGE_ENTRIES", 2)
     read = store.read
 
-    def read_then_lose_the_fact(after):
-        page = read(after)
+    def read_then_lose_the_fact(start):
+        page = read(start)
         monkeypatch.setattr(store, "read", read)
         write(replica, "retract", "mug in hall")
-        purge(replica)
+        store.commit(rewriting.rewrite(replica.knowledge, replica.head, replica.head))
         return page
 
     monkeypatch.setattr(store, "read", read_then_lose_the_fact)
     assert tails(Replica(store), "mug", "in") == []
 
 
-def test_a_reset_reaches_running_readers_and_revisions_keep_rising(replica, store):
+def test_replicas_number_names_alike_whatever_they_have_seen(replica, store):
+    write(replica, "add", "zebra in zoo", "mug in hall")
+    write(replica, "retract", "zebra in zoo")
+    late = Replica(store)
+    write(late, "add", "pan on hob", "zebra in hall")
+    replica.catch_up()
+    numberings = [
+        list(one.knowledge.vocabulary.entities) for one in (replica, late, Replica(store))
+    ]
+    assert numberings[0] == numberings[1] == numberings[2]
+
+
+def test_a_restore_reaches_running_readers_and_revisions_keep_rising(replica, store):
     write(replica, "add", "mug in hall", key="k")
-    reset(store, Write([fact("cup in sink")]), changes=1)
+    rewriting.replace_all(store, Write([fact("cup in sink")]), changes=1, control="")
     assert replica.is_behind()
     replica.catch_up()
     assert (replica.knowledge.believed(), replica.knowledge.revision) == (
@@ -79,7 +90,7 @@ def test_a_reset_reaches_running_readers_and_revisions_keep_rising(replica, stor
     assert write(replica, "add", "mug in hall", key="k").revision == 3
 
 
-def test_an_import_by_another_process_rings_the_bell(replica, store_options, tmp_path):
+def test_an_import_by_another_process_sets_the_change_flag(replica, store_options, tmp_path):
     write(replica, "add", "cup in sink")
     assert not replica.is_behind()
     (tmp_path / "facts.tsv").write_text("mug\tin\tkitchen\n")
@@ -105,11 +116,12 @@ def test_rival_writers_each_see_the_others_replacement(reopen, store):
     assert all(receipt == races[0] for receipt in races)
     final = Replica(store)
     assert tails(final, "mug", "in") == revisions[max(revisions)].created
-    assert final.knowledge.fact_count == 2
+    assert final.knowledge.counts.facts == 2
 
 
-def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica):
-    statements = [fact(f"cup{n} in room{n % 7}") for n in range(replication.IN_PLACE_RECORDS + 1)]
+def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica, monkeypatch):
+    monkeypatch.setattr("kgbrain.store.redis.COMMAND_BYTES", 1000)
+    statements = [fact(f"cup{n} in room{n % 7}") for n in range(replication.IN_PLACE_WEIGHT + 1)]
     with reopen() as other, ThreadPoolExecutor(1) as pool:
         large = pool.submit(Replica(other).write, Write(statements))
         while not large.done():
@@ -117,7 +129,7 @@ def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica):
             time.sleep(0.001)
         assert large.result().accepted == len(statements)
     write(replica, "add", "robot is here")
-    assert replica.knowledge.fact_count == len(statements) + 1
+    assert replica.knowledge.counts.facts == len(statements) + 1
 
 
 def test_a_turn_keeps_others_out_until_its_holder_dies(reopen, replica, monkeypatch):

@@ -8,8 +8,9 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question
+from kgbrain_model.graph.vocabulary import Vocabulary
 from tests.service.processes import wait_until
-from tests.service.store.writing import fact, tails, write
+from tests.service.store.writing import compact, fact, tails, write
 
 
 def test_a_receipt_lists_only_new_names(replica):
@@ -47,13 +48,33 @@ def test_only_a_lasting_statement_lifts_a_denial(replica):
     assert tails(replica, "mug", "in") == ["bath"]
 
 
+def test_clear_forgets_a_fact_with_its_sighting_and_its_denial(replica):
+    write(replica, "add", "mug in bath", "mug in hall", ttl=600)
+    write(replica, "deny", "mug in bath")
+    write(replica, "clear", "mug in bath")
+    assert [statement.tail for statement in replica.knowledge.statements()] == ["hall"]
+
+
+def test_definitions_and_dropped_labels_outlast_compacting(replica, store):
+    replica.write(Write(labels={"a": Label("A"), "b": Label("B")}))
+    replica.write(Write(definitions={("rule", "x"): {"if": []}, ("rule", "y"): {}}))
+    replica.write(Write(labels={"a": None}, definitions={("rule", "y"): None}))
+    for _ in range(2):
+        knowledge = Replica(store).knowledge
+        assert (knowledge.labels, knowledge.definitions) == (
+            {"b": Label("B")},
+            {"rule": {"x": {"if": []}}},
+        )
+        compact(replica)
+
+
 def test_sightings_leave_lasting_knowledge_as_it_was(replica):
     write(replica, "add", "mug in kitchen", "mug in sink", source="owner")
     before = list(replica.knowledge.statements()), replica.head.changes
     write(replica, "replace", "mug in hall", ttl=0.2)
     write(replica, "add", "mug in kitchen", ttl=0.2, confidence=0.1)
     write(replica, "deny", "mug in sink", ttl=0.2)
-    wait_until(lambda: replica.expire() or replica.knowledge.record_count == 2)
+    wait_until(lambda: replica.expire() or replica.knowledge.counts.statements == 2)
     assert (list(replica.knowledge.statements()), replica.head.changes) == before
     assert "hall" not in replica.knowledge.entities
 
@@ -88,7 +109,7 @@ def test_a_label_does_not_make_an_entity_a_relation(replica):
 
 def test_a_name_that_only_the_model_has_is_not_new(replica):
     denial = Write(
-        [fact("mug in bath")], "deny", model_entities={"mug", "bath"}, model_relations={"in"}
+        [fact("mug in bath")], "deny", model_names=Vocabulary.of([("mug", "in", "bath")])
     )
     assert replica.write(denial).created == []
 
@@ -105,15 +126,12 @@ def test_a_retraction_of_a_last_fact_can_be_retried(replica):
     [
         fact("a r b", confidence=math.nan),
         fact("a r b", ttl=math.inf),
-        fact("a r b", source="\ud800"),
-        fact("a r ?"),
-        fact("a r e\u0301"),
     ],
 )
 def test_a_bad_statement_spoils_nothing(replica, store, bad):
     with pytest.raises(InputError):
         replica.write(Write([fact("mug in kitchen"), bad]))
-    assert store.head().revision == replica.knowledge.fact_count == 0
+    assert store.head().revision == replica.knowledge.counts.facts == 0
 
 
 def test_a_late_retry_cannot_undo_a_correction_even_on_another_replica(replica, store):

@@ -1,10 +1,10 @@
 """Short ways to write and read, with a fact spelt "head relation tail"."""
 
-import math
 import time
 
+from kgbrain.store import rewriting
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writes import IdempotencyKey, Write
 from kgbrain_model.facts import Label, Question, Statement
 
 
@@ -14,6 +14,7 @@ def fact(text, ttl=None, **details):
 
 def write(replica, mode, *texts, ttl=None, key=None, create=None, **details):
     statements = [fact(text, ttl, **details) for text in texts]
+    key = key and IdempotencyKey(key, mode)
     return replica.write(Write(statements, mode, create=create, idempotency_key=key))
 
 
@@ -21,17 +22,9 @@ def tails(replica, head, relation):
     return [known.tail for known in replica.knowledge.known(Question(head, relation))]
 
 
-def stored_records(store):
-    records = []
-    while page := store.read(records[-1][0] if records else 0).records:
-        records += page
-    return records
-
-
-def purge(replica):
-    """At once, without the time of grace."""
-    replica.catch_up()
-    replica._purge(math.inf)
+def compact(replica):
+    """At once, though it is not due."""
+    rewriting.compact(replica.store, time.time())
 
 
 def tell_one_of_everything(replica):
@@ -45,4 +38,4 @@ def tell_one_of_everything(replica):
 
 def contents(store):
     knowledge = Replica(store).knowledge
-    return list(knowledge.statements()), knowledge.labels
+    return list(knowledge.statements()), dict(knowledge.labels)

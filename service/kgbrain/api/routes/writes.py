@@ -1,19 +1,15 @@
 """Telling."""
 
-import asyncio
-import time
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
 from kgbrain.api.middleware import MEGABYTE, UPLOAD_PATH
-from kgbrain.api.routing import JsonRoute, service_of
+from kgbrain.api.routing import Route, engine_of
+from kgbrain.engine.telling import Upload
 from kgbrain.schemas.replies import Written
-from kgbrain.schemas.requests import NewLabels, NewTriples, Text
-from kgbrain.store.writes import Receipt
+from kgbrain.schemas.requests import Name, NewLabels, NewTriples, Text
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Statement
-from kgbrain_model.formats import Columns, read_upload
 
 MAX_KEY_LENGTH = 255
 UNPACKED = 2  # a gzip file may unpack to this many times the limit on uploads
@@ -39,37 +35,28 @@ _FILE_DOCUMENTATION = {
     }
 }
 
-router = APIRouter(route_class=JsonRoute, tags=["Tell"])
-upload_router = APIRouter(tags=["Tell"])
+router = APIRouter(route_class=Route, tags=["Tell"])
 
 
 @router.post("/triples", openapi_extra=_KEY_DOCUMENTATION)
 async def write_triples(request: Request, body: NewTriples) -> Written:
-    """Adds, replaces, retracts or denies facts: durably, and all or nothing."""
-    now = time.time()
-    statements = [
-        Statement(
-            triple.head,
-            triple.relation,
-            triple.tail,
-            confidence=1.0 if triple.confidence is None else triple.confidence,
-            expires_at=None if triple.ttl_seconds is None else now + triple.ttl_seconds,
-            source=triple.source,
-        )
-        for triple in body.triples
-    ]
-    receipt = await service_of(request).write(statements, {}, _key(request), body.mode, body.create)
-    return _written(request, receipt)
+    """Adds, replaces, retracts, denies or clears facts: durably, and all or nothing."""
+    return _counted(request, await engine_of(request).write_triples(body, _key(request)))
 
 
 @router.post("/labels", openapi_extra=_KEY_DOCUMENTATION)
 async def write_labels(request: Request, body: NewLabels) -> Written:
     """Says what people call entities and relations."""
-    labels = {item.id: item.as_label() for item in body.labels}
-    return _written(request, await service_of(request).write([], labels, _key(request)))
+    return _counted(request, await engine_of(request).write_labels(body, _key(request)))
 
 
-@upload_router.post(UPLOAD_PATH, openapi_extra=_KEY_DOCUMENTATION | _FILE_DOCUMENTATION)
+@router.delete("/labels", openapi_extra=_KEY_DOCUMENTATION)
+async def drop_label(request: Request, id: Name) -> Written:
+    """Drops an id's label, with its aliases and description."""
+    return _counted(request, await engine_of(request).drop_label(id, _key(request)))
+
+
+@router.post(UPLOAD_PATH, openapi_extra=_KEY_DOCUMENTATION | _FILE_DOCUMENTATION)
 async def import_file(
     request: Request,
     filename: Annotated[
@@ -81,17 +68,9 @@ async def import_file(
     ] = None,
 ) -> Written:
     """Adds the facts and labels of a file, or none of them."""
-    service, key = service_of(request), _key(request)
-    max_bytes = UNPACKED * service.settings.max_upload_mb * MEGABYTE
-    async with service.importing:
-        data = bytes(request.scope["body"])
-        contents = await asyncio.to_thread(
-            read_upload, data, filename, Columns.parse(columns), max_bytes=max_bytes
-        )
-        written = _written(request, await service.write(contents.statements, contents.labels, key))
-    written.left_out = dict(contents.left_out)
-    written.repeats, written.near_twins = contents.repeats, contents.near_twins
-    return written
+    max_bytes = UNPACKED * request.app.state.settings.max_upload_mb * MEGABYTE
+    upload = Upload(await request.body(), filename, columns, max_bytes)
+    return _counted(request, await engine_of(request).upload(upload, _key(request)))
 
 
 def _key(request: Request) -> str | None:
@@ -101,6 +80,6 @@ def _key(request: Request) -> str | None:
     return key or None
 
 
-def _written(request: Request, receipt: Receipt) -> Written:
-    request.app.state.metrics.ingested.inc(receipt.accepted)
-    return Written(receipt.accepted, receipt.created, receipt.revision)
+def _counted(request: Request, written: Written) -> Written:
+    request.app.state.metrics.ingested.inc(written.accepted)
+    return written

@@ -1,15 +1,13 @@
-"""A batch is answered and sent a part at a time, so it neither stalls others nor fills memory."""
+"""A batch is answered a part at a time, so it neither stalls others nor fills memory."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator
 
-import orjson
 from pydantic import ValidationError
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.complete import ResolvedQuery, complete_all, resolve_query
-from kgbrain.api.problems import problem_of
-from kgbrain.engine.engine import Service, require_revision
-from kgbrain.schemas.replies import Completion, Problem
+from kgbrain.engine.core import Core, require_revision
+from kgbrain.schemas.replies import Completion
 from kgbrain.schemas.requests import Query
 from kgbrain_model.errors import KgbrainError
 
@@ -18,28 +16,26 @@ ANSWERS_A_TURN = 2000
 EXPLAINED_ANSWER = 20  # costs as much as this many plain ones
 
 
-async def answer_batch(service: Service, items: Iterable[object]) -> AsyncIterator[bytes]:
-    yield b'{"results":['
-    separator = b""
+async def answer_batch(
+    engine: Core, items: Iterable[object]
+) -> AsyncIterator[list[Completion | Exception]]:
     for part in _parts(map(_parse, items)):
         revisions = [query.min_revision or 0 for query in part if isinstance(query, Query)]
-        await service.reach(max(revisions, default=0))
-        async with service.later_turn() as brain:
+        await engine.reach(max(revisions, default=0))
+        async with engine.later_turn() as brain:
             results = _answer(brain, part)
-        yield separator + orjson.dumps(results)[1:-1]
-        separator = b","
-    yield b"]}"
+        yield results
 
 
-def _parse(item: object) -> Query | Problem:
+def _parse(item: object) -> Query | Exception:
     try:
         return Query.model_validate(item)
     except ValidationError as error:
-        return problem_of(error)
+        return error
 
 
-def _parts(queries: Iterable[Query | Problem]) -> Iterator[list[Query | Problem]]:
-    part: list[Query | Problem] = []
+def _parts(queries: Iterable[Query | Exception]) -> Iterator[list[Query | Exception]]:
+    part: list[Query | Exception] = []
     answers = 0
     for query in queries:
         part.append(query)
@@ -52,15 +48,15 @@ def _parts(queries: Iterable[Query | Problem]) -> Iterator[list[Query | Problem]
         yield part
 
 
-def _answer(brain: Brain, part: list[Query | Problem]) -> list[Completion | Problem]:
-    resolved = [query if isinstance(query, Problem) else _resolve(brain, query) for query in part]
+def _answer(brain: Brain, part: list[Query | Exception]) -> list[Completion | Exception]:
+    resolved = [query if isinstance(query, Exception) else _resolve(brain, query) for query in part]
     completions = iter(complete_all(brain, [q for q in resolved if isinstance(q, ResolvedQuery)]))
-    return [query if isinstance(query, Problem) else next(completions) for query in resolved]
+    return [query if isinstance(query, Exception) else next(completions) for query in resolved]
 
 
-def _resolve(brain: Brain, query: Query) -> ResolvedQuery | Problem:
+def _resolve(brain: Brain, query: Query) -> ResolvedQuery | Exception:
     try:
         require_revision(brain, query.min_revision)
         return resolve_query(brain, query)
     except KgbrainError as error:
-        return problem_of(error)
+        return error

@@ -1,14 +1,12 @@
 import pytest
 
-from kgbrain.answering import names
-from kgbrain.answering.names import NameIndex
-from kgbrain_model.facts import Label
+from kgbrain.knowledge import Batch, Knowledge, spellings
+from kgbrain.knowledge.directory import Directory
+from kgbrain_model.facts import Label, Statement
 
 
-def index_of(*ids, **labels) -> NameIndex:
-    index = NameIndex()
-    index.put(dict.fromkeys(ids) | labels)
-    return index
+def index_of(*ids, **labels):
+    return Directory(Knowledge.of([Statement(id, "is", id) for id in ids], labels)).entities
 
 
 @pytest.mark.parametrize(
@@ -42,10 +40,12 @@ def test_an_exact_id_beats_every_other_meaning():
 
 
 def test_a_new_label_ends_the_old_one():
-    index = index_of(a=Label("pot", ("pan",)), b=Label("pot"))
-    index.put({"a": Label("kettle")})
+    knowledge = Knowledge.of([], {"a": Label("pot", ("pan",)), "b": Label("pot")})
+    index = Directory(knowledge).entities
+    assert index.called("pot") == ["a", "b"]
+    knowledge.apply(Batch(labels={"a": Label("kettle")}))
     assert [index.called(name) for name in ("pot", "pan", "kettle")] == [["b"], [], ["a"]]
-    index.discard("b")
+    knowledge.apply(Batch(labels={"b": None}))
     assert index.search("pot", 5) == []
 
 
@@ -57,6 +57,6 @@ def test_search_gives_whole_names_then_beginnings_then_parts_then_lookalikes():
 
 @pytest.mark.parametrize("slip", ["xefrigerator", "refrigerator5", "refrigxrator"])
 def test_a_slip_is_found_among_more_names_than_are_compared(monkeypatch, slip):
-    monkeypatch.setattr(names, "COMPARED", 80)
+    monkeypatch.setattr(spellings, "COMPARED", 80)
     crowd = [f"{letter}{number}{letter}" for letter in "arsz" for number in range(500)]
     assert index_of("refrigerator", *crowd).nearest(slip, 1) == ["refrigerator"]

@@ -14,12 +14,12 @@ import filelock
 import orjson
 from pydantic import BaseModel
 
-from kgbrain.registry.control import Control, read_control, runs_folder, update_control
+from kgbrain.registry.control import Control, read_control, runs_folder
 from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
 from kgbrain.store.log import check_format
 from kgbrain.store.replica import Replica
-from kgbrain.store.reset import reset
+from kgbrain.store.rewriting import replace_all
 from kgbrain.store.writes import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
@@ -66,7 +66,7 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
             write_facts(knowledge.statements(), knowledge.labels, cast(BinaryIO, facts))
         index = Index(changes=replica.head.changes, control=control)
         archive.writestr(INDEX, index.model_dump_json())
-    return Contents(knowledge.record_count, len(knowledge.labels), len(control.versions))
+    return Contents(knowledge.counts.statements, len(knowledge.labels), len(control.versions))
 
 
 def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
@@ -79,9 +79,9 @@ def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
         for model_id in index.control.versions:
             registry.install(model_id, partial(shutil.move, scratch / MODELS / model_id))
     old_runs = runs_folder(store)
-    reset(store, Write(contents.statements, labels=contents.labels), index.changes)
-    # This also ends any lease, so a run on the old facts cannot publish.
-    update_control(store, lambda control: vars(control).update(index.control))
+    # The new control document ends any lease, so a run on the old facts cannot publish.
+    write = Write(contents.statements, labels=contents.labels)
+    replace_all(store, write, index.changes, index.control.model_dump_json())
     for model_id in before.versions.keys() - index.control.versions.keys():
         registry.remove(model_id)
     shutil.rmtree(old_runs, ignore_errors=True)

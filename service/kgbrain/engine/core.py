@@ -1,27 +1,25 @@
-"""The state of one serving process, and how the event loop shares it with the store's threads."""
+"""The state of one process, and how the event loop shares it with the store's threads."""
 
 import asyncio
-import logging
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from typing import TypeVar, TypeVarTuple
+from dataclasses import replace
+from functools import cached_property
+from typing import Self, TypeVar, TypeVarTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.resolve import no_such_name
 from kgbrain.engine.model_swap import ModelSwap
 from kgbrain.registry.versions import Registry
-from kgbrain.schemas.replies import Mode
-from kgbrain.settings import ServeSettings
+from kgbrain.settings import AnswerSettings
+from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Receipt, Write
 from kgbrain_model.errors import KgbrainError
-from kgbrain_model.facts import Label, Statement
 
 LOCK_WAIT_SECONDS = 0.005  # the longest that the event loop blocks on another thread
-
-log = logging.getLogger(__name__)
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -36,23 +34,39 @@ def require_revision(brain: Brain, revision: int | None) -> None:
         raise RevisionNotReachedError(f"This replica is at revision {reached}, not {revision}.")
 
 
-class Service:
-    def __init__(self, replica: Replica, settings: ServeSettings) -> None:
-        self.replica, self.store, self.settings = replica, replica.store, settings
-        self.registry = Registry(self.store)
-        self.keeper = ModelSwap(self.replica, self.registry, settings)
-        self.importing = asyncio.Lock()  # one parsed file in memory at a time
+class Core:
+    """The knowledge and the model load on first use, since a command may need neither."""
+
+    def __init__(self, store: Store, settings: AnswerSettings) -> None:
+        self.store, self.settings, self.registry = store, settings, Registry(store)
         self._turns = asyncio.Lock()
         # Writes have a thread of their own, so that a queue of them never holds up readers.
         self._writer = ThreadPoolExecutor(1, thread_name_prefix="writer")
 
+    @cached_property
+    def replica(self) -> Replica:
+        return Replica(self.store)
+
+    @cached_property
+    def model_swap(self) -> ModelSwap:
+        return ModelSwap(self.replica, self.registry, self.settings)
+
+    @property
+    def brain(self) -> Brain:
+        return self.model_swap.brain
+
+    def load(self) -> Self:
+        """Load everything now."""
+        self.model_swap.refresh()
+        return self
+
     def start(self) -> None:
+        """Follow the store's facts and its active model until `stop`."""
+        self.model_swap.start()
         self.replica.start()
-        self.keeper.start()
-        log.info("serving", extra={"url": self.settings.url, "revision": self.revision})
 
     def stop(self) -> None:
-        self.keeper.stop()
+        self.model_swap.stop()
         self._writer.shutdown(cancel_futures=True)
         self.replica.stop()
 
@@ -64,17 +78,18 @@ class Service:
         Turns are taken in order, and between two of them the loop serves its sockets: so health
         checks and refusals stay quick, and long jobs take many turns without starving others.
         """
+        replica = self.replica
         await self.reach(min_revision or 0)
-        require_revision(self.keeper.brain, min_revision)
+        require_revision(self.brain, min_revision)
         async with self._turns:
             await asyncio.sleep(0)
-            while not self.replica.lock.acquire(timeout=LOCK_WAIT_SECONDS):
+            while not replica.lock.acquire(timeout=LOCK_WAIT_SECONDS):
                 await asyncio.sleep(0)
             try:
-                self.replica.expire()
-                yield self.keeper.brain
+                replica.expire()
+                yield self.brain
             finally:
-                self.replica.lock.release()
+                replica.lock.release()
 
     @asynccontextmanager
     async def later_turn(self, min_revision: int | None = None) -> AsyncIterator[Brain]:
@@ -86,24 +101,10 @@ class Service:
 
     async def reach(self, revision: int) -> None:
         """Tries to get to `revision`, and to every write that this host has acknowledged."""
-        if self.replica.is_behind() or self.revision < revision:
+        if self.replica.is_behind() or self.replica.head.revision < revision:
             await asyncio.to_thread(self._catch_up)
 
-    @property
-    def revision(self) -> int:
-        return self.keeper.brain.knowledge.revision
-
-    async def write(
-        self,
-        statements: Sequence[Statement],
-        labels: Mapping[str, Label],
-        idempotency_key: str | None,
-        mode: Mode = "add",
-        create: bool | None = None,
-    ) -> Receipt:
-        brain = self.keeper.brain
-        learnt = brain.model_entities, brain.model_relations
-        write = Write(statements, mode, labels, create, idempotency_key, *learnt)
+    async def commit(self, write: Write) -> Receipt:
         try:
             return await asyncio.wrap_future(self._writer.submit(self._write, write))
         except UnknownNameError as error:
@@ -118,11 +119,16 @@ class Service:
 
     def require_store(self) -> None:
         """Fails at once during an outage, rather than after a timeout for each waiting request."""
-        if not self.replica.available:
+        if self._has_loaded("replica") and not self.replica.available:
             raise StoreUnavailableError("The store cannot be reached.")
+
+    def _has_loaded(self, part: str) -> bool:
+        return part in vars(self)
 
     def _write(self, write: Write) -> Receipt:
         self.require_store()
+        if self._has_loaded("model_swap") and (model := self.brain.model):
+            write = replace(write, model_names=model.vocabulary)
         return self.replica.write(write)
 
     def _catch_up(self) -> None:

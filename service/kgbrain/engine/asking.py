@@ -1,0 +1,35 @@
+"""Questions."""
+
+from collections.abc import AsyncIterator, Iterable
+from functools import cached_property
+
+from kgbrain.answering.check import check
+from kgbrain.answering.complete import complete
+from kgbrain.engine.batches import answer_batch
+from kgbrain.engine.core import Core
+from kgbrain.engine.suggesting import Suggester
+from kgbrain.schemas.replies import Check, Completion, Suggestions
+from kgbrain.schemas.requests import Claim, Query
+
+
+class Asking(Core):
+    async def complete(self, query: Query) -> Completion:
+        async with self.turn(query.min_revision) as brain:
+            return complete(brain, query)
+
+    def complete_batch(
+        self, queries: Iterable[object]
+    ) -> AsyncIterator[list[Completion | Exception]]:
+        """The results, a few at a time. A query that fails has its error in its place."""
+        return answer_batch(self, queries)
+
+    async def check(self, claim: Claim) -> Check:
+        async with self.turn(claim.min_revision) as brain:
+            return check(brain, claim)
+
+    async def suggest(self, entity: str | None, limit: int, min_revision: int = 0) -> Suggestions:
+        return await self._suggester.suggest(entity, limit, min_revision)
+
+    @cached_property
+    def _suggester(self) -> Suggester:
+        return Suggester(self)

@@ -1,0 +1,39 @@
+"""Looking through what is known."""
+
+from kgbrain.engine.core import Core
+from kgbrain.knowledge.paging import Filter, page_of
+from kgbrain.schemas.replies import FactPage, Kind, Match, Matches, Stats, StoredFact
+from kgbrain_model.facts import Label
+
+
+class Browsing(Core):
+    async def list_triples(
+        self, wanted: Filter, limit: int, cursor: str | None = None, min_revision: int = 0
+    ) -> FactPage:
+        async with self.turn(min_revision) as brain:
+            page = page_of(brain.knowledge, wanted, limit, cursor)
+        triples = [
+            StoredFact(*fact.triple, fact.confidence, fact.expires_at, fact.source, fact.updated_at)
+            for fact in page.statements
+        ]
+        return FactPage(triples, page.cursor)
+
+    async def search(self, kind: Kind, text: str, limit: int, min_revision: int = 0) -> Matches:
+        matches = []
+        async with self.turn(min_revision) as brain:
+            for id in brain.names(kind).search(text, limit):
+                label = brain.knowledge.labels.find(id) or Label("")
+                matches.append(Match(id, brain.label(id), list(label.aliases)))
+        return Matches(matches)
+
+    async def stats(self, min_revision: int = 0) -> Stats:
+        async with self.turn(min_revision) as brain:
+            knowledge = brain.knowledge
+            return Stats(
+                knowledge.counts.facts,
+                len(knowledge.entities),
+                len(knowledge.relations),
+                knowledge.revision,
+                brain.model_id,
+                brain.predictor.provider,
+            )

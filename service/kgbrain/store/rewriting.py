@@ -1,0 +1,80 @@
+"""Writes the log anew, with nothing that is superseded: to compact it, or to replace it."""
+
+import time
+from contextlib import nullcontext
+from dataclasses import replace
+
+import numpy as np
+
+from kgbrain.knowledge import Batch, Knowledge
+from kgbrain.store import snapshot
+from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.entries import commit_of
+from kgbrain.store.log import Commit, Head, Store, new_stamp
+from kgbrain.store.writes import Write, plan
+
+SPARE_WEIGHT = 20_000  # so that a small log is not rewritten all the time
+
+
+def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
+    """By then, as many rows have been written since as compacting will write."""
+    return head.is_format_1 or head.weight > 2 * knowledge.size + SPARE_WEIGHT
+
+
+def compact(store: Store, now: float, *, only_if_needed: bool = False) -> None:
+    """Other writers wait meanwhile. Every replica then loads the new log."""
+    with store.turn():
+        knowledge, head, _ = snapshot.load(store)
+        knowledge.expire(now)
+        if needs_compacting(head, knowledge) or not only_if_needed:
+            store.commit(rewrite(knowledge, head, head))
+
+
+def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
+    """Atomic. Revisions go on rising, as clients expect."""
+    knowledge = Knowledge()
+    batch = plan(write, knowledge, nullcontext(), time.time()).batch
+    committed = False
+    while not committed:
+        with store.turn():
+            before = store.head()
+            onto = Head.fresh()._replace(revision=before.revision + batch.size, changes=changes)
+            commit = commit_of(
+                replace(batch, revisions=batch.revisions + before.revision), before, onto
+            )
+            committed = store.commit(commit._replace(control=control))
+    ChangeFlag(store.data_dir).set()
+
+
+def rewrite(knowledge: Knowledge, before: Head, after: Head) -> Commit:
+    """A log of the knowledge alone. `after` gives its epoch, revision and count of changes."""
+    return commit_of(whole_batch(knowledge), before, after.before_entries(new_stamp()))
+
+
+def whole_batch(knowledge: Knowledge) -> Batch:
+    """What makes this knowledge from none. Names that nothing holds are dropped.
+
+    The rest keep their order, and with it every tie among answers.
+    """
+    statements, revisions = knowledge.statements_and_revisions()
+    vocabulary, facts = knowledge.vocabulary, statements.facts
+    entities = np.union1d(knowledge.entities.ids(), knowledge.labels.labelled())
+    relations = knowledge.relations.ids()
+    new_ids = np.zeros(len(vocabulary.entities), np.int64)
+    new_ids[entities] = np.arange(len(entities))
+    facts[:, ::2] = new_ids[facts[:, ::2]]
+    facts[:, 1] = 2 * np.searchsorted(relations, facts[:, 1] >> 1)
+    return Batch(
+        new_entities=vocabulary.entities.ordered.subset(entities),
+        new_relations=vocabulary.relations.ordered.subset(relations),
+        facts=facts,
+        details=statements.details,
+        sources=statements.sources,
+        revisions=revisions,
+        labels=dict(knowledge.labels),
+        definitions={
+            (kind, id): definition
+            for kind, by_id in knowledge.definitions.items()
+            for id, definition in by_id.items()
+        },
+    )

@@ -1,0 +1,122 @@
+"""Loads the knowledge from a snapshot in the data folder, and the log since.
+
+The snapshot is only a cache. One that is damaged, or whose stamp the log does not lead on from,
+is passed over and made again.
+"""
+
+import logging
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import filelock
+
+from kgbrain.knowledge import Knowledge
+from kgbrain.store.entries import read_after
+from kgbrain.store.format_1 import read_format_1
+from kgbrain.store.log import Head, Store
+from kgbrain_model.graph.mapped import DamagedFileError, map_columns, write_columns
+
+FILE_NAME = "snapshot"
+LAYOUT = 1  # raise it when the columns, or how names are spelt, change
+# A new one is due when the log since has this many rows, and this share of the knowledge's size.
+FEWEST_ROWS, SMALLEST_SHARE = 50_000, 0.05
+
+logger = logging.getLogger(__name__)
+
+
+class Loaded(NamedTuple):
+    knowledge: Knowledge
+    head: Head
+    saved_weight: int = 0  # of the log up to the snapshot, or up to a failure to write one
+
+
+def is_due(head: Head, saved_weight: int, knowledge: Knowledge) -> bool:
+    return head.weight - saved_weight > max(FEWEST_ROWS, SMALLEST_SHARE * knowledge.size)
+
+
+def load(store: Store) -> Loaded:
+    """As of the head, with no sighting expired yet. One process builds while the others wait."""
+    path = store.data_dir / FILE_NAME
+    with _locked(path):
+        saved = _open(path)
+        loaded = saved and read_on(store, saved)
+        if saved and not loaded:
+            _discard(path)
+        while not loaded:
+            loaded = _read_all(store)
+        loaded.knowledge.index_names()
+        if is_due(loaded.head, loaded.saved_weight, loaded.knowledge):
+            _save(path, loaded)
+            loaded = loaded._replace(saved_weight=loaded.head.weight)
+            if (mapped := _open(path)) and mapped.head == loaded.head:
+                return mapped
+    return loaded
+
+
+def read_on(store: Store, loaded: Loaded) -> Loaded | None:
+    """Brings knowledge that nobody else reads up to the head, if the log leads on from it."""
+    update = None if store.head().is_format_1 else read_after(store, loaded.head)
+    if update is None:
+        return None
+    batch, head = update
+    loaded.knowledge.apply(batch)
+    return loaded._replace(head=head)
+
+
+def _read_all(store: Store) -> Loaded | None:
+    head = store.head()
+    if head.is_format_1:
+        knowledge = read_format_1(store)
+        return Loaded(knowledge, head) if store.head().is_format_1 else None
+    return read_on(store, Loaded(Knowledge(), head.before_entries(head.generation)))
+
+
+def _open(path: Path) -> Loaded | None:
+    try:
+        columns, notes = map_columns(path)
+    except FileNotFoundError:
+        return None
+    except (DamagedFileError, OSError) as error:
+        logger.warning("reading the whole log: %s", error)
+        _discard(path)
+        return None
+    if notes["made_by"] != _maker():
+        _discard(path)
+        return None
+    head = Head.decode(notes["head"])
+    return Loaded(Knowledge(columns, notes["knowledge"]), head, head.weight)
+
+
+def _save(path: Path, loaded: Loaded) -> None:
+    knowledge, draft = loaded.knowledge, path.with_suffix(".partial")
+    knowledge.repack()
+    knowledge.entities.ordering.places()
+    notes = {"made_by": _maker(), "head": loaded.head.encode(), "knowledge": knowledge.notes()}
+    try:
+        draft.touch(0o600)
+        write_columns(draft, knowledge.columns, notes, spare=True)
+        draft.replace(path)
+    except OSError as error:
+        logger.warning("going on without a snapshot: %s", error)
+        _discard(draft)
+
+
+def _maker() -> str:
+    return f"{LAYOUT} {version('kgbrain')} {unicodedata.unidata_version}"
+
+
+def _discard(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    with ExitStack() as held:
+        with suppress(OSError):  # on a read-only disk nobody writes a snapshot either
+            held.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+        yield
