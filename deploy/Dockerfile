@@ -42,7 +42,7 @@ RUN pip install -r /src/train.txt
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-deps /wheel/*.whl
 USER 10001
-RUN python -m kgbrain_model.warm_up
+RUN python -m kgbrain.warm_up
 CMD ["retrain", "--watch"]
 
 FROM base AS service
@@ -52,7 +52,7 @@ RUN if [ -n "$EXTRA_PACKAGES" ]; then pip install $EXTRA_PACKAGES; fi
 COPY --from=wheel /wheel /wheel
 RUN pip install --no-deps /wheel/*.whl
 USER 10001
-RUN python -m kgbrain_model.warm_up
+RUN python -m kgbrain.warm_up
 # On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON
 # says that its port is published on loopback alone.
 ENV KGBRAIN_HOST=0.0.0.0

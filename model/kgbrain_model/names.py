@@ -26,8 +26,6 @@ def trim(text: str) -> str:
 
 
 _IRI = re.compile(r"[A-Za-z][\w+.-]*:(?:\S*[#/:])?([^\s#/:]+)")
-# Spaces, underscores and hyphens, except where they tell numbers apart: "1 2", "1-2", "-5".
-_SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|(?<=\d)[\s_]++(?!\d)|(?<=[^\W\d])-|(?<=\d)-(?=\D)")
 
 
 def clean_id(text: str) -> str:
@@ -59,11 +57,6 @@ def clean_text(text: str, max_length: int = MAX_NAME_LENGTH) -> str:
     if _SURROGATE.search(text):
         raise InputError(f"{excerpt(text)} holds a lone surrogate, which is not Unicode text")
     return text
-
-
-def fold(name: str) -> str:
-    """The spelling that `Coffee Mug`, `coffee_mug` and `CoffeeMug` share."""
-    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
 
 
 def local_name(id: str) -> str:

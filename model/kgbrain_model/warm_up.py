@@ -1,4 +1,4 @@
-"""`python -m kgbrain_model.warm_up` compiles the serving kernels, so that no start waits for it."""
+"""Compiles or loads the kernels of inference, so that no question waits for it."""
 
 from functools import cache
 
@@ -47,7 +47,3 @@ def compile_kernels() -> None:
     counts.path_record((0,), 0)
     counts.has_precedent((0,), 0)
     count_siblings(graph.index, 0, 0, 0, ids, ids.copy())
-
-
-if __name__ == "__main__":
-    compile_kernels()

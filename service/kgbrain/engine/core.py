@@ -17,6 +17,7 @@ from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Receipt, Write
+from kgbrain.warm_up import load_knowledge_kernels
 from kgbrain_model.errors import KgbrainError
 
 LOCK_WAIT_SECONDS = 0.005  # the longest that the event loop blocks on another thread
@@ -57,6 +58,7 @@ class Core:
 
     def load(self) -> Self:
         """Load everything now."""
+        load_knowledge_kernels()
         self.model_swap.refresh()
         return self
 

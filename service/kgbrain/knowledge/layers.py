@@ -34,7 +34,7 @@ ANY_RELATION = -1
 
 
 class Layered(NamedTuple):
-    view: Index  # of the believed edges
+    edges: Index  # of the believed edges
     slab: Slab
     standing: Codes  # [rows]
     beneath: Counts  # [rows]
@@ -95,7 +95,7 @@ def _in_force(table: Layered, top: int) -> int:
 
 @kernel
 def row_in_force(table: Layered, head: int, relation: int, tail: int) -> int:
-    return _in_force(table, value_of(table.view, table.slab, head, relation, tail))
+    return _in_force(table, value_of(table.edges, table.slab, head, relation, tail))
 
 
 @kernel
@@ -104,7 +104,7 @@ def stored_rows(table: Layered, facts: Ints, entities: int) -> Ints:
     rows = np.full((len(facts), 2), NO_ROW)
     for at in range(len(facts)):
         if facts[at, 0] < entities:
-            top = value_of(table.view, table.slab, facts[at, 0], facts[at, 1], facts[at, 2])
+            top = value_of(table.edges, table.slab, facts[at, 0], facts[at, 1], facts[at, 2])
             rows[at, LASTING], rows[at, SIGHTING] = _rows(table, top)
     return rows
 
@@ -112,10 +112,10 @@ def stored_rows(table: Layered, facts: Ints, entities: int) -> Ints:
 @inner_kernel
 def _spans(table: Layered, subject: int, relation: int) -> tuple[tuple[int, int], ...]:
     if relation == ANY_RELATION:
-        start = table.view.start[subject]
+        start = table.edges.start[subject]
         return (start, start + table.slab.size[subject]), (0, 0)
-    return span(table.view, subject, relation), hidden_span(
-        table.view, table.slab, subject, relation
+    return span(table.edges, subject, relation), hidden_span(
+        table.edges, table.slab, subject, relation
     )
 
 
@@ -133,7 +133,7 @@ def edges_of(table: Layered, subjects: Ints, relation: int, inverse: bool) -> tu
     for subject in subjects:
         for low, high in _spans(table, subject, relation):
             for at in range(low, high):
-                key = table.view.keys[at]
+                key = table.edges.keys[at]
                 if key >> 32 & 1 == inverse:
                     edges[count, 0], edges[count, 1] = subject, key >> 32 & ~HIDDEN
                     edges[count, 2] = key & NEIGHBOUR
@@ -144,14 +144,14 @@ def edges_of(table: Layered, subjects: Ints, relation: int, inverse: bool) -> tu
 
 @kernel
 def hidden_answers(table: Layered, subject: int, relation: int) -> Ints:
-    low, high = hidden_span(table.view, table.slab, subject, relation)
-    return table.view.keys[low:high] & NEIGHBOUR
+    low, high = hidden_span(table.edges, table.slab, subject, relation)
+    return table.edges.keys[low:high] & NEIGHBOUR
 
 
 @kernel
 def relations_of(table: Layered, entity: int) -> Ints:
     """The directed relations of its edges. One that has hidden edges too may come twice."""
-    keys, at = table.view.keys, table.view.start[entity]
+    keys, at = table.edges.keys, table.edges.start[entity]
     end, found = at + table.slab.size[entity], []
     while at < end:
         found.append(keys[at] >> 32 & ~HIDDEN)
@@ -164,9 +164,9 @@ def every_statement(table: Layered, entities: int, count: int) -> tuple[Ints, In
     """The facts and rows of all `count` statements."""
     facts, rows, found = np.empty((count, 3), np.int64), np.empty(count, np.int64), 0
     for head in range(entities):
-        start = table.view.start[head]
+        start = table.edges.start[head]
         for at in range(start, start + table.slab.size[head]):
-            key = table.view.keys[at]
+            key = table.edges.keys[at]
             if key >> 32 & 1:
                 continue
             for row in _rows(table, as_id(table.slab.values[at])):
@@ -212,7 +212,7 @@ def fold(
             newest[layers[order[at]]] = max(newest[layers[order[at]]], order[at])
             at += 1
         relation = facts[first, 1]
-        old_top = value_of(table.view, table.slab, facts[first, 0], relation, facts[first, 2])
+        old_top = value_of(table.edges, table.slab, facts[first, 0], relation, facts[first, 2])
         stored[LASTING], stored[SIGHTING] = _rows(table, old_top)
         before = max(_standing(table, stored[LASTING]), _standing(table, stored[SIGHTING]))
 
