@@ -3,7 +3,7 @@
 import gzip
 from concurrent.futures import ThreadPoolExecutor
 
-from kgbrain.store.replica import IN_PLACE_RECORDS
+from kgbrain.store.replica import IN_PLACE_WEIGHT
 from tests.service.processes import wait_until
 from tests.service.server import as_object, entities, problem, succeeded
 
@@ -173,7 +173,7 @@ def test_suggestions_over_a_large_graph_leave_out_what_is_forgotten(serve, house
 
 
 def test_a_question_sees_all_of_a_large_import_or_none(serve):
-    count, server = IN_PLACE_RECORDS + 1, serve()
+    count, server = IN_PLACE_WEIGHT + 1, serve()
     server.tell(("my_cup", "instance_of", "cup0"))
     rows = "".join(f"cup{n}\tfound_in\troom{n % 7}\n" for n in range(count))
     with ThreadPoolExecutor(1) as pool, server.connect() as other:
