@@ -43,6 +43,15 @@ def clean_id(text: str) -> str:
     return name
 
 
+def clean_given_id(text: str) -> str:
+    """As `clean_id`, for a name in a request, which may end in a line break or a tab.
+
+    Spaces stay for now, since a stored id may have them: see `NameSearch.id_for`.
+    """
+    trimmed = clean_id(trim(text))
+    return trimmed if trimmed == text or _CONTROL.search(text) else clean_id(text)
+
+
 def clean_description(text: str) -> str:
     return clean_text(text, MAX_DESCRIPTION_LENGTH)
 

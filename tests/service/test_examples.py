@@ -55,5 +55,5 @@ def test_the_files_page_runs(tmp_path):
     assert facts["mug", "found_in", "garage"].denied
     assert facts["mug", "found_in", "office"].expires_at
     assert ("kettle", "stands_on", "hob") in facts
-    assert copied.labels["kettle"].aliases == ("water boiler",)
+    assert copied.labels["kettle"][1:] == (("water boiler",), "boils water for tea")
     assert copied.labels["http://example.org/jug"].text == "milk jug"

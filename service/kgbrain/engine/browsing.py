@@ -11,6 +11,11 @@ class Browsing(Core):
         self, wanted: Filter, limit: int, cursor: str | None = None, min_revision: int = 0
     ) -> FactPage:
         async with self.turn(min_revision) as brain:
+            wanted = wanted._replace(
+                head=wanted.head and brain.entities.id_for(wanted.head),
+                relation=wanted.relation and brain.relations.id_for(wanted.relation),
+                tail=wanted.tail and brain.entities.id_for(wanted.tail),
+            )
             page = page_of(brain.knowledge, wanted, limit, cursor)
         triples = [
             StoredFact(*fact.triple, fact.confidence, fact.expires_at, fact.source, fact.updated_at)
@@ -23,7 +28,7 @@ class Browsing(Core):
         async with self.turn(min_revision) as brain:
             for id in brain.names(kind).search(text, limit):
                 label = brain.knowledge.labels.find(id) or Label("")
-                matches.append(Match(id, brain.label(id), list(label.aliases)))
+                matches.append(Match(id, brain.label(id), list(label.aliases), label.description))
         return Matches(matches)
 
     async def stats(self, min_revision: int = 0) -> Stats:

@@ -3,15 +3,21 @@
 import asyncio
 import hashlib
 import time
+from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
 
 from kgbrain.engine.core import Core
+from kgbrain.knowledge.directory import Directory
 from kgbrain.schemas.replies import Written
 from kgbrain.schemas.requests import Body, NewLabels, NewTriples
 from kgbrain.store.writes import IdempotencyKey, Write
 from kgbrain_model.facts import Statement
 from kgbrain_model.formats import Columns, FileContents, read_upload
+from kgbrain_model.formats.repeats import MAX_TWINS
+from kgbrain_model.names import fold, trim
+
+NAMES_COMPARED = 1000  # an import with more new names looks for near twins only within itself
 
 
 class Upload(NamedTuple):
@@ -36,12 +42,14 @@ class Telling(Core):
     """A `key` makes a write safe to repeat."""
 
     async def write_triples(self, body: NewTriples, key: str | None = None) -> Written:
+        names = {name for one in body.triples for name in (one.head, one.relation, one.tail)}
+        ids = await self.ids_for(names, or_gone=body.mode in ("retract", "clear"))
         now = time.time()
         statements = [
             Statement(
-                triple.head,
-                triple.relation,
-                triple.tail,
+                ids[triple.head],
+                ids[triple.relation],
+                ids[triple.tail],
                 confidence=1.0 if triple.confidence is None else triple.confidence,
                 expires_at=None if triple.ttl_seconds is None else now + triple.ttl_seconds,
                 source=triple.source,
@@ -54,14 +62,16 @@ class Telling(Core):
         return Written(*await self.commit(write))
 
     async def write_labels(self, body: NewLabels, key: str | None = None) -> Written:
-        labels = {item.id: item.as_label() for item in body.labels}
+        ids = await self.ids_for({item.id for item in body.labels})
+        labels = {ids[item.id]: item.as_label() for item in body.labels}
         return Written(
             *await self.commit(Write(labels=labels, idempotency_key=idempotency(key, body)))
         )
 
     async def drop_label(self, id: str, key: str | None = None) -> Written:
         """With its aliases and description."""
-        write = Write(labels={id: None}, idempotency_key=idempotency(key, "drop label", id))
+        ids = await self.ids_for([id], or_gone=True)
+        write = Write(labels={ids[id]: None}, idempotency_key=idempotency(key, "drop label", id))
         return Written(*await self.commit(write))
 
     async def upload(self, upload: Upload, key: str | None = None) -> Written:
@@ -77,12 +87,44 @@ class Telling(Core):
         self, contents: FileContents, key: IdempotencyKey | None = None
     ) -> Written:
         write = Write(contents.statements, labels=contents.labels, idempotency_key=key)
+        receipt = await self.commit(write)
+        twins = await asyncio.to_thread(self._with_stored_twins, contents, receipt.created)
         return Written(
-            *await self.commit(write),
+            *receipt,
             left_out=dict(contents.left_out),
             repeats=contents.repeats,
-            near_twins=contents.near_twins,
+            near_twins=twins,
         )
+
+    async def ids_for(self, names: Collection[str], *, or_gone: bool = False) -> dict[str, str]:
+        """The id that each name of a write means: see `NameSearch.id_for`.
+
+        With `or_gone`, an id counts after its last fact has gone, so that the retry of a
+        retraction about "pan " cannot reach "pan".
+        """
+        ids = {name: name for name in names}
+        if padded := [name for name in names if name != trim(name)]:
+            async with self.turn() as brain:
+                ever = brain.knowledge.vocabulary
+                for name in padded:
+                    was_stored = or_gone and (name in ever.entities or name in ever.relations)
+                    if not (was_stored or brain.relations.exists(name)):
+                        ids[name] = brain.entities.id_for(name)
+        return ids
+
+    def _with_stored_twins(self, contents: FileContents, created: list[str]) -> list[list[str]]:
+        """The file's own near twins, and those that its new names have in the store."""
+        groups = {fold(group[0]): group for group in contents.near_twins}
+        if len(created) <= NAMES_COMPARED:
+            directory = Directory(self.replica.knowledge)
+            for name in created:
+                with self.replica.lock:
+                    is_relation = name in contents.statements.vocabulary.relations
+                    names = directory.relations if is_relation else directory.entities
+                    if twins := names.near_twins(name):
+                        group = groups.get(fold(name), [])
+                        groups[fold(name)] = list(dict.fromkeys([*group, *twins, name]))
+        return [group[:MAX_TWINS] for group in groups.values()][:MAX_TWINS]
 
     @cached_property
     def _uploading(self) -> asyncio.Lock:

@@ -11,7 +11,7 @@ from rapidfuzz import fuzz, process
 from kgbrain.knowledge.spellings import Spellings, spellings_of
 from kgbrain_model.facts import Label
 from kgbrain_model.graph.names import Names
-from kgbrain_model.names import fold
+from kgbrain_model.names import fold, trim
 
 SIMILAR = 60  # of 100
 
@@ -30,9 +30,20 @@ class NameSearch:
     # Called only when a name is not an exact id. They may hold names that do not exist.
     indexes: Callable[[], Sequence[SpeltNames]]
 
+    def id_for(self, name: str) -> str:
+        """The name without the spaces around it, unless an id has them."""
+        trimmed = trim(name)
+        return name if trimmed == name or self.exists(name) else trimmed
+
+    def near_twins(self, id: str) -> list[str]:
+        """The other ids that differ from it only in case and separators."""
+        spelling = fold(id)
+        return [one for one in self._holders(spelling) if one != id and fold(one) == spelling]
+
     def called(self, name: str) -> list[str]:
         """The ids that a name may mean. An exact id means nothing else."""
-        return [name] if self.exists(name) else self._holders(fold(name))
+        id = self.id_for(name)
+        return [id] if self.exists(id) else self._holders(fold(name))
 
     def search(self, text: str, limit: int) -> list[str]:
         """Ids that are called `text`, then those that begin with, contain or resemble it."""

@@ -129,6 +129,7 @@ class Match:
     id: str
     label: str
     aliases: list[str]
+    description: str | None = None
 
 
 @dataclass

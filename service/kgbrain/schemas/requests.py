@@ -20,7 +20,7 @@ from kgbrain_model.names import (
     MAX_DESCRIPTION_LENGTH,
     MAX_NAME_LENGTH,
     clean_description,
-    clean_id,
+    clean_given_id,
     clean_text,
     excerpt,
     trim,
@@ -45,7 +45,7 @@ def _validator(clean: Callable[[str], str]) -> AfterValidator:
 
 
 _STATED_LENGTH = Field(json_schema_extra={"maxLength": MAX_NAME_LENGTH})
-Name = Annotated[str, _STATED_LENGTH, _validator(clean_id)]
+Name = Annotated[str, _STATED_LENGTH, _validator(clean_given_id)]
 Text = Annotated[str, _STATED_LENGTH, _validator(clean_text)]
 Description = Annotated[
     str,
