@@ -42,6 +42,18 @@ class Routes:
         self._address, self._chance = url.removeprefix("http://"), random.Random(0)
         self._questions = questions_of(unstored)
 
+    def single_questions(self, **options: object) -> Figures:
+        """A name that the service lacks is passed over."""
+        connection, seconds = HTTPConnection(self._address), []
+        for question in self._questions[:QUESTIONS]:
+            try:
+                seconds.append(call(connection, "/complete", question | options))
+            except SystemExit as refusal:
+                if "unknown_entity" not in str(refusal):
+                    raise
+                self._questions.remove(question)
+        return spread("/complete", seconds)
+
     def asking(self) -> Figures:
         send, questions = self._connect(), self._questions[:QUESTIONS]
         singles = [send("/complete", one) for one in questions]
@@ -115,7 +127,12 @@ class Routes:
         return partial(call, HTTPConnection(self._address))
 
     def _during(self, name: str, job: Callable[[Callable[..., float]], object]) -> Figures:
-        send, questions, asked, health = self._connect(), cycle(self._questions), [], []
+        send, questions, asked, health = (
+            self._connect(),
+            cycle(self._questions[: QUESTIONS // 2]),
+            [],
+            [],
+        )
         with ThreadPoolExecutor(1) as pool:
             running = pool.submit(timed, job, [self._connect()])
             while not asked or not running.done():

@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from http.client import HTTPConnection
 from typing import NamedTuple, TypeVar
 
@@ -31,12 +31,12 @@ class Finished(NamedTuple):
     output: bytes
 
 
-def run(*arguments: object) -> Finished:
+def run(*arguments: object, env: Mapping[str, str | None] = {}) -> Finished:
     """A kgbrain command, from the start of its process."""
     command = [*KGBRAIN, *map(str, arguments)]
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *command],
-        env=environment(EVERY_CORE),
+        env=environment({**EVERY_CORE, **env}),
         stdout=subprocess.PIPE,
     )
     if done.returncode:

@@ -1,21 +1,21 @@
 """What can be asked of the live knowledge."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from kgbrain.knowledge import layers
-from kgbrain.knowledge.batch import Batch
+from kgbrain.knowledge.batch import Batch, Labels
 from kgbrain.knowledge.in_use import NamesInUse
 from kgbrain.knowledge.layers import ANY_RELATION, DENIED, HELD, IS_LASTING, NO_ROW
 from kgbrain.knowledge.state import KnowledgeState
 from kgbrain_model.arrays import Ints
 from kgbrain_model.facts import Label, Question, Statement, Triple
-from kgbrain_model.graph.mapped import Columns
+from kgbrain_model.graph.mapped import Columns, map_columns, write_columns
 from kgbrain_model.graph.ordering import sorted_places
 from kgbrain_model.graph.strings import Strings, pack
-from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.statements import Statements
 
 HUB_ANSWERS = 64  # from this many answers on, what is worked out is kept until the subject changes
@@ -52,25 +52,26 @@ class Knowledge(KnowledgeState):
     @classmethod
     def of(cls, statements: Iterable[Statement], labels: Mapping[str, Label]) -> Self:
         """Knowledge without a store."""
-        given, knowledge = Statements.of(statements), cls()
-        entities, relations = (
-            names.subset(sorted_places(names.ordered))
-            for names in (given.vocabulary.entities, given.vocabulary.relations)
-        )
-        facts = Vocabulary(entities, relations).renumber(given.facts, given.vocabulary)
-        entities.add(pack(labels))
-        knowledge.apply(
-            Batch(
-                new_entities=entities.ordered,
-                new_relations=relations.ordered,
-                facts=facts,
-                details=given.details,
-                sources=given.sources,
-                revisions=np.arange(len(given)),
-                labels=labels,
-            )
-        )
+        knowledge = cls()
+        knowledge._take_in(Statements.of(statements), labels)
         return knowledge
+
+    @classmethod
+    def over(cls, base: Path, statements: Iterable[Statement], labels: Labels) -> Self:
+        """A graph that lies over a saved one. A statement with no confidence removes the base's.
+
+        Any number of graphs share a base. Each has a copy of only the pages that it changes.
+        """
+        columns, notes = map_columns(base)
+        knowledge = cls(columns, notes["knowledge"])
+        knowledge._take_in(Statements.of(statements), labels)
+        return knowledge
+
+    def save(self, path: Path, **notes: object) -> None:
+        self.index_names()
+        self.entities.ordering.places()
+        self.repack()
+        write_columns(path, self.columns, {"knowledge": self.notes(), **notes}, spare=True)
 
     def follow_names(self) -> bool:
         """Does a little of the indexing of new names. Returns whether there was any to do."""
@@ -175,6 +176,28 @@ class Knowledge(KnowledgeState):
     def stated(self, triples: Iterable[Triple], rows: Ints) -> list[Statement]:
         details = zip(*self.details.take(rows).as_lists(self.sources), strict=True)
         return [Statement(*triple, *rest) for triple, rest in zip(triples, details, strict=True)]
+
+    def _take_in(self, given: Statements, labels: Labels) -> None:
+        """With no store to give ids, new names take them in the order that it would give."""
+        own = self.vocabulary
+        for names, new in (
+            (own.entities, given.vocabulary.entities),
+            (own.relations, given.vocabulary.relations),
+        ):
+            names.add(new.ordered.packed(sorted_places(new.ordered)))
+        own.entities.add(pack(labels))
+        self.graph.make_room(len(own.entities))
+        self.by_relation.resize(len(own.relations))
+        first = int(self.revisions.max(initial=0)) + 1
+        self.apply(
+            Batch(
+                facts=own.renumber(given.facts, given.vocabulary),
+                details=given.details,
+                sources=given.sources,
+                revisions=first + np.arange(len(given)),
+                labels=labels,
+            )
+        )
 
     @property
     def _entity_names(self) -> Strings:

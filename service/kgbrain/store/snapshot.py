@@ -18,7 +18,7 @@ from kgbrain.knowledge import Knowledge
 from kgbrain.store.entries import read_after
 from kgbrain.store.format_1 import read_format_1
 from kgbrain.store.log import Head, Store
-from kgbrain_model.graph.mapped import DamagedFileError, map_columns, write_columns
+from kgbrain_model.graph.mapped import DamagedFileError, map_columns
 
 FILE_NAME = "snapshot"
 LAYOUT = 1  # raise it when the columns, or how names are spelt, change
@@ -92,13 +92,10 @@ def _open(path: Path) -> Loaded | None:
 
 
 def _save(path: Path, loaded: Loaded) -> None:
-    knowledge, draft = loaded.knowledge, path.with_suffix(".partial")
-    knowledge.repack()
-    knowledge.entities.ordering.places()
-    notes = {"made_by": _maker(), "head": loaded.head.encode(), "knowledge": knowledge.notes()}
+    draft = path.with_suffix(".partial")
     try:
         draft.touch(0o600)
-        write_columns(draft, knowledge.columns, notes, spare=True)
+        loaded.knowledge.save(draft, made_by=_maker(), head=loaded.head.encode())
         draft.replace(path)
     except OSError as error:
         logger.warning("going on without a snapshot: %s", error)

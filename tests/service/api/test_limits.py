@@ -110,7 +110,11 @@ def test_a_burst_is_served_in_part_and_the_rest_is_refused(capped):
     for caller in callers:
         caller.request("POST", "/complete", json.dumps(QUESTION), JSON)
     capped.process.send_signal(signal.SIGCONT)
-    assert {caller.getresponse().status for caller in callers} == {200, 503}
+    replies = [caller.getresponse() for caller in callers]
+    assert {(one.status, one.getheader("retry-after")) for one in replies} == {
+        (200, None),
+        (503, "1"),
+    }
     for caller in callers:
         caller.close()
 
@@ -137,17 +141,15 @@ def test_more_bodies_at_once_than_memory_holds_are_refused_before_they_end(serve
     assert server.ask("a", "r")
 
 
-def test_a_full_service_says_when_to_retry_stays_healthy_and_recovers(capped):
-    def ask():
-        return capped.http.post("/complete", json=QUESTION)
-
-    stalled = [connection(capped) for _ in range(PLACES)]
+def test_slow_senders_keep_nobody_out(capped):
+    stalled = [connection(capped) for _ in range(3 * PLACES)]
     for caller in stalled:
-        caller.request("POST", "/complete", headers=JSON | {"Content-Length": "10"})
-    wait_until(lambda: ask().status_code == 503)
-    problem(ask(), 503, "overloaded")
-    assert ask().headers["retry-after"] == "1"
-    assert capped.get("/readyz")["status"] == "ready"
+        caller.request("POST", "/complete", b"{", JSON | {"Content-Length": "10"})
+    assert capped.http.post("/complete", json=QUESTION).status_code == 200
     for caller in stalled:
         caller.close()
-    wait_until(lambda: ask().status_code == 200)
+
+
+def test_an_unknown_parameter_is_refused(capped):
+    assert "sorce" in problem(capped.http.get("/triples?sorce=a"), 422, "invalid_request")["detail"]
+    problem(capped.http.post("/complete?k=1", json=QUESTION), 422, "invalid_request")

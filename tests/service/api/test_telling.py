@@ -3,6 +3,7 @@
 import gzip
 from concurrent.futures import ThreadPoolExecutor
 
+from kgbrain import Client
 from kgbrain.store.replica import IN_PLACE_WEIGHT
 from tests.service.processes import wait_until
 from tests.service.server import as_object, entities, problem, succeeded
@@ -184,3 +185,31 @@ def test_a_question_sees_all_of_a_large_import_or_none(serve):
     assert seen | {server.get("/stats")["facts"]} == {1, count + 1}
     assert entities(server.ask("my_cup", "found_in")) == ["room0"]
     assert entities(server.ask("Cup 8", "found_in")) == ["room1"]
+
+
+def test_a_key_stands_for_one_request(household):
+    def tell(tail):
+        body = {"triples": [{"head": "keyed", "relation": "made_of", "tail": tail}]}
+        return household.http.post("/triples", json=body, headers={"Idempotency-Key": "turn-1"})
+
+    assert tell("glass").json() == tell("glass").json()
+    assert "Idempotency-Key" in problem(tell("steel"), 422, "invalid_request")["detail"]
+    assert [fact["tail"] for fact in household.get("/triples", head="keyed")["triples"]] == [
+        "glass"
+    ]
+
+
+def test_denials_can_be_listed_and_cleared_and_labels_dropped(household):
+    with Client(household.url) as brain:
+        brain.add([("undone", "made_of", "glass")], source="undoer")
+        brain.deny([denial := ("undone", "made_of", "steel")])
+        brain.label("undone", "thingamajig")
+        assert [fact.tail for fact in brain.triples(source="undoer").triples] == ["glass"]
+        assert [fact.tail for fact in brain.triples("undone", denied=True).triples] == ["steel"]
+        brain.clear([denial])
+        brain.drop_label("undone")
+        assert (
+            brain.triples("undone", denied=True).triples
+            == brain.entities("thingamajig").matches
+            == []
+        )
