@@ -2,7 +2,7 @@
 
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -115,6 +115,18 @@ class Store(ABC):
 
     @abstractmethod
     def receipt(self, key: str) -> str | None: ...
+
+    @abstractmethod
+    def receipts(self) -> dict[str, str]:
+        """Every reply that is still kept, by its key."""
+
+    @abstractmethod
+    def amend_receipts(self, replies: Mapping[str, str]) -> None:
+        """Replaces replies that are kept. Their ages stay."""
+
+    @abstractmethod
+    def scrub(self) -> list[str]:
+        """Rids the store's files of what was deleted. Returns a sentence on any that it cannot."""
 
     @abstractmethod
     def control(self) -> str:

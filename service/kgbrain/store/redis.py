@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from redis.retry import Retry
 from kgbrain.store import log
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
+from kgbrain.store.redis_files import rewrite_files
 from kgbrain_model.errors import InputError
 
 STATE, LOG, TURN = "kgbrain:state", "kgbrain:log", "kgbrain:turn"
@@ -89,6 +90,10 @@ _RECEIPT = """
 local made_at = redis.call('ZSCORE', ages, ARGV[1])
 return made_at and tonumber(made_at) > tonumber(ARGV[2]) and redis.call('HGET', receipts, ARGV[1])
 """
+_AMEND_RECEIPT = """
+if redis.call('HEXISTS', receipts, ARGV[1]) == 1 then
+    redis.call('HSET', receipts, ARGV[1], ARGV[2])
+end"""
 _EXTEND_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('PEXPIRE', turn, ARGV[2]) end"
 _SWAP = """
 if redis.call('HGET', state, 'control') ~= ARGV[1] then return 0 end
@@ -166,6 +171,24 @@ class RedisStore(Store):
     def receipt(self, key: str) -> str | None:
         reply = self._run(_READS + _RECEIPT, key, time.time() - log.RECEIPT_SECONDS)
         return reply.decode() if reply else None
+
+    def receipts(self) -> dict[str, str]:
+        found = self._run(_READS + "return redis.call('HGETALL', receipts)")
+        texts = [text.decode() for text in found]
+        return dict(zip(texts[::2], texts[1::2], strict=True))
+
+    def amend_receipts(self, replies: Mapping[str, str]) -> None:
+        for key, reply in replies.items():
+            self._run(_WRITES + _AMEND_RECEIPT, key, reply)
+
+    def scrub(self) -> list[str]:
+        try:
+            with self.turn():  # so these are what writers that died have gathered
+                for key in self._client.scan_iter(STAGED + "*", count=1000):
+                    self._client.unlink(key)
+            return rewrite_files(self._client)
+        except redis.RedisError as error:
+            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
 
     def control(self) -> str:
         return self._field("control").decode()

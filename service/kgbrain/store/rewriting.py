@@ -3,6 +3,7 @@
 import time
 from contextlib import nullcontext
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,8 +13,17 @@ from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import commit_of
 from kgbrain.store.log import Commit, Head, Store, new_stamp
 from kgbrain.store.writes import Write, plan
+from kgbrain_model.arrays import Ints
+from kgbrain_model.graph.names import MISSING
 
 SPARE_WEIGHT = 20_000  # so that a small log is not rewritten all the time
+
+
+class Erased(NamedTuple):
+    """What a new log leaves out, by the knowledge's ids."""
+
+    entities: Ints  # with every row that names one. Their labels must be gone already.
+    sources: Ints  # their rows stay, with no source
 
 
 def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
@@ -51,15 +61,21 @@ def rewrite(knowledge: Knowledge, before: Head, after: Head) -> Commit:
     return commit_of(whole_batch(knowledge), before, after.before_entries(new_stamp()))
 
 
-def whole_batch(knowledge: Knowledge) -> Batch:
+def whole_batch(knowledge: Knowledge, erased: Erased | None = None) -> Batch:
     """What makes this knowledge from none. Names that nothing holds are dropped.
 
     The rest keep their order, and with it every tie among answers.
     """
     statements, revisions = knowledge.statements_and_revisions()
+    entities, relations = knowledge.entities.ids(), knowledge.relations.ids()
+    if erased:
+        kept = ~np.isin(statements.facts[:, ::2], erased.entities).any(axis=1)
+        statements, revisions = statements.take(kept), revisions[kept]
+        statements.details.source[np.isin(statements.details.source, erased.sources)] = MISSING
+        entities = np.flatnonzero(np.bincount(statements.facts[:, ::2].ravel()))
+        relations = np.flatnonzero(np.bincount(statements.facts[:, 1] >> 1))
     vocabulary, facts = knowledge.vocabulary, statements.facts
-    entities = np.union1d(knowledge.entities.ids(), knowledge.labels.labelled())
-    relations = knowledge.relations.ids()
+    entities = np.union1d(entities, knowledge.labels.labelled())
     new_ids = np.zeros(len(vocabulary.entities), np.int64)
     new_ids[entities] = np.arange(len(entities))
     facts[:, ::2] = new_ids[facts[:, ::2]]

@@ -67,6 +67,17 @@ def read_on(store: Store, loaded: Loaded) -> Loaded | None:
     return loaded._replace(head=head)
 
 
+def drop_outdated(store: Store) -> None:
+    """Removes a draft, and the snapshot unless it is of the present log."""
+    path = store.data_dir / FILE_NAME
+    with _locked(path):
+        saved = _open(path)
+        is_current = saved and saved.head.generation == store.head().generation
+        for file in filter(Path.exists, (path, path.with_suffix(".partial"))):
+            if not (file == path and is_current):
+                file.unlink()
+
+
 def _read_all(store: Store) -> Loaded | None:
     head = store.head()
     if head.is_format_1:

@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -103,6 +103,22 @@ class SqliteStore(Store):
         with self._connection() as db:
             row = db.execute(query, (key, time.time() - log.RECEIPT_SECONDS)).fetchone()
         return str(row[0]) if row else None
+
+    def receipts(self) -> dict[str, str]:
+        with self._connection() as db:
+            return dict(db.execute("SELECT key, reply FROM receipts"))
+
+    def amend_receipts(self, replies: Mapping[str, str]) -> None:
+        with self.turn(), self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            db.executemany("UPDATE receipts SET reply = ?2 WHERE key = ?1", replies.items())
+
+    def scrub(self) -> list[str]:
+        with self.turn(), self._connection() as db:
+            db.execute("VACUUM")  # leaves no free page, and no slack from an earlier row
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise StoreUnavailableError(f"{self.description} is held by a long read")
+        return []
 
     def control(self) -> str:
         with self._connection() as db:
