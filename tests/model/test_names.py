@@ -1,7 +1,7 @@
 import pytest
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.names import MAX_NAME_LENGTH, clean_id, clean_text
+from kgbrain_model.names import MAX_NAME_LENGTH, clean_given_id, clean_id, clean_text
 
 
 @pytest.mark.parametrize("name", ["NA", "007", " mug ", "厨房", "a?", "ﬁ", "x" * MAX_NAME_LENGTH])
@@ -32,6 +32,12 @@ def test_a_bad_id_is_refused_with_a_short_printable_cause(name, cause):
         clean_id(name)
     assert str(refusal.value).isprintable()
     assert len(str(refusal.value)) < 150
+
+
+def test_a_request_may_end_a_name_with_a_line_break_but_not_leave_it_empty():
+    assert [clean_given_id(name) for name in ("mug\r\n", " mug ")] == ["mug", " mug "]
+    with pytest.raises(InputError, match="empty"):
+        clean_given_id("\u200b ")
 
 
 def test_free_text_may_span_lines():

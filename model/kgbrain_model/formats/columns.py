@@ -132,8 +132,9 @@ def are_of_nodes(fields: Fields) -> bool:
 
 
 def check_distinct(fields: Fields) -> None:
+    unused = NODE_FIELDS if are_of_facts(fields) else ()
     seen = set()
     for name in filter(None, fields):
-        if name in seen:
+        if name in seen and name not in unused:
             raise InputError(f"the {name} is given twice")
         seen.add(name)

@@ -191,6 +191,7 @@ def _why_a_header(rows: list[Row], fields: Fields) -> str | None:
         signs += [
             any(map(is_relation_title, lone)),
             {cell.lower() for cell in first[:3] if cell not in relations} in _INITIALS,
+            first == ["0", "1", "2"] and not any(map(str.isdigit, relations)),  # from pandas
             is_capitalised and all(map(str.islower, relations)),
         ]
     return "this row looks like a header, but its titles are unknown" if any(signs) else None
