@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from kgbrain.registry.versions import Registry
+from kgbrain.store import open_store
+from kgbrain.store.replica import Replica
 from kgbrain_model.errors import InputError, TrainingError
 from kgbrain_model.facts import Question, Statement
 from kgbrain_model.folder import FUSER, SCORER, WEIGHTS, load_model
@@ -119,6 +122,11 @@ def test_a_model_gives_back_each_statement_as_the_file_had_it(tmp_path):
     model = load_model(tmp_path / "model")
     assert Counter(model.statements()) == Counter(plain + qualified)
     assert model.was_fitted_on([one.triple for one in qualified]).tolist() == [1, 0, 0, 1]
+
+    with open_store(tmp_path / "data", None) as store:
+        Registry(store).adopt(model.path)
+        stored = Replica(store).knowledge.statements()
+    assert {one._replace(updated_at=None) for one in stored} == {*plain, *qualified}
 
 
 def test_too_few_facts_and_unknown_names_are_refused(tmp_path):

@@ -21,6 +21,7 @@ from kgbrain_model.folder.tensors import map_tensors
 from kgbrain_model.graph.names import Names
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.checker import Checker
+from kgbrain_model.statements import Details, Statements
 
 
 class FactIds(NamedTuple):
@@ -68,24 +69,37 @@ class Model:
     def denied(self) -> list[Triple]:
         return self.vocabulary.decode(self.fact_ids.denied)
 
-    def statements(self) -> list[Statement]:
+    def statements(self) -> Statements:
         """What a store that starts from this model is told: all that training was."""
-        qualified = [
+        rows = self._json(QUALIFIED) if QUALIFIED in self.manifest.checksums else []
+        qualified = Statements.of(
             Statement(head, relation, tail, confidence, denied, source=source)
-            for head, relation, tail, confidence, denied, source in (
-                self._json(QUALIFIED) if QUALIFIED in self.manifest.checksums else ()
-            )
-        ]
-        said = {statement.triple for statement in qualified}
-        denials = (Statement(*fact, denied=True) for fact in self.denied() if fact not in said)
-        facts = (Statement(*fact) for fact in self.facts() if fact not in said)
-        return [*denials, *facts, *qualified]
+            for head, relation, tail, confidence, denied, source in rows
+        )
+        vocabulary = self.vocabulary.copy() if rows else self.vocabulary
+        qualified_ids = vocabulary.encode(qualified.triples())
+        ids = np.concatenate([self.fact_ids.denied, self.fact_ids.facts])
+        is_denied = np.arange(len(ids)) < len(self.fact_ids.denied)
+        is_plain = ~np.isin(_as_numbers(ids, vocabulary), _as_numbers(qualified_ids, vocabulary))
+        plain = Details.plain(len(ids))._replace(denied=is_denied).take(is_plain)
+        return Statements(
+            vocabulary,
+            np.concatenate([ids[is_plain], qualified_ids]),
+            Details.join([plain, qualified.details]),
+            qualified.sources,
+        )
 
     def was_fitted_on(self, facts: Sequence[Triple]) -> Flags:
         return np.isin(hashes_of(facts), self.fact_ids.fitted)
 
     def _json(self, name: str) -> Any:
         return json.loads((self.path / name).read_bytes())
+
+
+def _as_numbers(facts: Ints, vocabulary: Vocabulary) -> Ints:
+    """A number of its own for each distinct fact."""
+    entities, relations = len(vocabulary.entities), 2 * len(vocabulary.relations)
+    return np.asarray(np.ravel_multi_index(tuple(facts.T), (entities, relations, entities)))
 
 
 def hashes_of(facts: Sequence[Triple]) -> Hashes:

@@ -46,12 +46,14 @@ def demo(port: Port = 8000) -> None:
 
 def _train(data: Path, model: Path) -> None:
     """In another process, so that this one never holds torch."""
+    from kgbrain.warm_up import load_knowledge_kernels
     from kgbrain_model.warm_up import compile_kernels
 
     arguments = ["train", str(data), "--out", str(model), "--steps", str(TRAINING_STEPS)]
     with subprocess.Popen([sys.executable, "-Pm", "kgbrain", *arguments], stdout=sys.stderr) as run:
         try:
             compile_kernels()  # on a first run, this spares training the wait for them
+            load_knowledge_kernels()
             if run.wait():
                 raise TrainingError("the demo's model could not be trained")
         finally:
