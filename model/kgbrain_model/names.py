@@ -18,7 +18,8 @@ _SEPARATORS = re.compile(r"(?<![\d\s_])[\s_]+|(?<=\d)[\s_]++(?!\d)|(?<=[^\W\d])-
 
 def fold(name: str) -> str:
     """The spelling that `Coffee Mug`, `coffee_mug` and `CoffeeMug` share."""
-    return _SEPARATORS.sub("", unicodedata.normalize("NFKC", name).casefold())
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return folded if folded.isalnum() else _SEPARATORS.sub("", folded)
 
 
 def trim(text: str) -> str:

@@ -19,8 +19,10 @@ NAMES_AT_ONCE = 1000
 
 
 def spellings_of(id: str, label: Label | None) -> set[str]:
-    names = {id, local_name(id), label.text, *label.aliases} if label else {id, local_name(id)}
-    return {fold(name) for name in names if name}
+    names = {id, local_name(id)}
+    if label:
+        names.update(filter(None, (label.text, *label.aliases)))
+    return set(map(fold, names))
 
 
 class Spellings:
