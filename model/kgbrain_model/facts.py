@@ -19,13 +19,18 @@ class Statement(NamedTuple):
     tail: str
     confidence: float = 1.0
     denied: bool = False
-    expires_at: float | None = None  # set on a sighting
+    expires_at: float | None = None  # set on a sighting; see `lifetime`
     source: str | None = None
     updated_at: float | None = None
 
     @property
     def triple(self) -> Triple:
         return self.head, self.relation, self.tail
+
+
+def lifetime(seconds: float) -> float:
+    """An `expires_at` that lies so long after the statement is written, whatever clocks say."""
+    return -seconds
 
 
 class Label(NamedTuple):

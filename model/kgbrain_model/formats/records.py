@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from kgbrain_model.errors import InputError
+from kgbrain_model.facts import lifetime
 from kgbrain_model.formats.collector import Collector, RowDetails
 from kgbrain_model.formats.columns import DETAIL_FIELDS, NODE_FIELDS, TRIPLE_FIELDS, Fields
 from kgbrain_model.formats.export_format import DEFINITION_FIELD, KIND_FIELD, VERSION, VERSION_FIELD
@@ -166,13 +167,13 @@ def _flag(record: Record, name: str) -> bool:
 
 def _expiry(record: Record) -> float | None:
     if "expires_at" in record:
-        return _time(record, "expires_at")
+        return max(_time(record, "expires_at"), 0.0)
     if "ttl_seconds" not in record:
         return None
-    now, lifetime = time.time(), _number(_text(record, "ttl_seconds"))
-    if not 0 < lifetime <= _LAST_SECOND - now:
+    seconds = _number(_text(record, "ttl_seconds"))
+    if not 0 < seconds <= _LAST_SECOND - time.time():
         raise _refuse(record, "ttl_seconds", "a positive number")
-    return now + lifetime
+    return lifetime(seconds)
 
 
 def _time(record: Record, name: str, zone: tzinfo | None = None) -> float:

@@ -62,7 +62,7 @@ class _StateCollector(Collector):
             yield GaugeMetricFamily(f"kgbrain_{name}", meaning, value)
         if model := brain.predictor.model:
             manifest = model.manifest
-            age = time.time() - manifest.created_at
+            age = max(time.time() - manifest.created_at, 0)
             yield GaugeMetricFamily("kgbrain_model_age_seconds", "Age of the model.", age)
             info = GaugeMetricFamily("kgbrain_model_info", "The model.", labels=["id", "provider"])
             info.add_metric([manifest.id, str(brain.predictor.provider)], 1)

@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import time
 from collections.abc import Collection
 from functools import cached_property
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from kgbrain.knowledge.directory import Directory
 from kgbrain.schemas.replies import Written
 from kgbrain.schemas.requests import Body, NewLabels, NewTriples
 from kgbrain.store.writes import IdempotencyKey, Write
-from kgbrain_model.facts import Statement
+from kgbrain_model.facts import Statement, lifetime
 from kgbrain_model.formats import Columns, FileContents, read_upload
 from kgbrain_model.formats.repeats import MAX_TWINS
 from kgbrain_model.names import fold, trim
@@ -44,14 +43,13 @@ class Telling(Core):
     async def write_triples(self, body: NewTriples, key: str | None = None) -> Written:
         names = {name for one in body.triples for name in (one.head, one.relation, one.tail)}
         ids = await self.ids_for(names, or_gone=body.mode in ("retract", "clear"))
-        now = time.time()
         statements = [
             Statement(
                 ids[triple.head],
                 ids[triple.relation],
                 ids[triple.tail],
                 confidence=1.0 if triple.confidence is None else triple.confidence,
-                expires_at=None if triple.ttl_seconds is None else now + triple.ttl_seconds,
+                expires_at=None if triple.ttl_seconds is None else lifetime(triple.ttl_seconds),
                 source=triple.source,
             )
             for triple in body.triples

@@ -1,6 +1,7 @@
 """What can be asked of the live knowledge."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -161,9 +162,11 @@ class Knowledge(KnowledgeState):
 
     def statements(self) -> Statements:
         """Everything stored, denials too: lasting statements, then sightings, oldest first."""
-        return self.statements_and_revisions()[0]
+        stored = self.statements_and_revisions()[0]
+        return replace(stored, details=self.timeline.shown(stored.details))
 
     def statements_and_revisions(self) -> tuple[Statements, Ints]:
+        """With their times as stored."""
         facts, rows = layers.every_statement(
             self.table, self.graph.entities, self.counts.statements
         )
@@ -174,7 +177,8 @@ class Knowledge(KnowledgeState):
         return statements, self.revisions[rows]
 
     def stated(self, triples: Iterable[Triple], rows: Ints) -> list[Statement]:
-        details = zip(*self.details.take(rows).as_lists(self.sources), strict=True)
+        shown = self.timeline.shown(self.details.take(rows))
+        details = zip(*shown.as_lists(self.sources), strict=True)
         return [Statement(*triple, *rest) for triple, rest in zip(triples, details, strict=True)]
 
     def _take_in(self, given: Statements, labels: Labels) -> None:

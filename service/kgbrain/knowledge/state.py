@@ -11,6 +11,7 @@ from kgbrain.knowledge.expiries import Expiries
 from kgbrain.knowledge.labels import LabelTable
 from kgbrain.knowledge.layers import ABSENT, NO_ROW, SIGHTING, Layered
 from kgbrain.knowledge.spellings import Spellings
+from kgbrain.knowledge.timeline import Timeline
 from kgbrain_model.arrays import Codes, Ints
 from kgbrain_model.graph.index import Graph
 from kgbrain_model.graph.mapped import Column, Columns
@@ -33,6 +34,7 @@ class KnowledgeState:
         """Empty, or as an earlier one's `columns` and `notes()` have it."""
         self.columns = columns = columns or Columns()
         self.revision = 0
+        self.timeline = Timeline()  # columns hold the store's time, and statements wall time
         self.version = 0  # changes with every update and every expiry
         self.counts = Counts(**notes["counts"]) if notes else Counts()
         self.definitions: dict[str, dict[str, Any]] = notes["definitions"] if notes else {}

@@ -54,7 +54,7 @@ class Version(BaseModel):
 class Lease(BaseModel):
     token: str
     place: str  # host and data folder
-    renewed_at: float
+    renewed_at: float  # in the store's time
     requested: bool  # the run answers a request
     progress: RunProgress
 
@@ -69,15 +69,17 @@ class Control(BaseModel):
     requested: bool = False
     lease: Lease | None = None
     last: RunResult | None = None
+    ended_at: float = 0.0  # the last run, in the store's time
     failures: int = 0  # in a row
     outcomes: dict[str, int] = {}
 
     @property
     def retry_at(self) -> float | None:
-        if not self.failures or self.last is None:
+        """In the store's time."""
+        if not self.failures:
             return None
         delay = FIRST_RETRY_SECONDS * 2.0 ** min(self.failures - 1, 20)
-        return self.last.finished_at + min(delay, LAST_RETRY_SECONDS)
+        return self.ended_at + min(delay, LAST_RETRY_SECONDS)
 
     def choose(self, model_id: str) -> None:
         """An operator's choice, which later candidates are measured against."""
@@ -128,14 +130,15 @@ def _read(store: Store, holder: str | None) -> tuple[str, Control]:
             return text, control
         if store.control() == text:  # else it may just have finished
             reason = f"the worker stopped responding; stage: {lease.progress.stage}"
-            control.end_run(
-                RunResult(outcome="failed", reason=reason, finished_at=lease.renewed_at)
-            )
+            finished_at = store.clock.timeline.to_wall(lease.renewed_at)
+            control.end_run(RunResult(outcome="failed", reason=reason, finished_at=finished_at))
+            control.ended_at = lease.renewed_at
             return text, control
 
 
 def _is_alive(store: Store, lease: Lease) -> bool:
-    if time.time() > lease.renewed_at + LEASE_SECONDS:
+    store.clock.sync()
+    if abs(store.clock.now() - lease.renewed_at) > LEASE_SECONDS:
         return False
     if lease.place != place_of(store):
         return True

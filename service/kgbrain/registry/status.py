@@ -42,11 +42,12 @@ def pending_changes(store: Store, control: Control) -> int:
 
 
 def _status(store: Store, control: Control) -> RetrainStatus:
+    store.clock.sync()
     return RetrainStatus(
         state="running" if control.lease else "queued" if control.requested else "idle",
         progress=control.lease.progress if control.lease else None,
         pending_changes=pending_changes(store, control),
         last=control.last,
-        retry_at=control.retry_at,
+        retry_at=control.retry_at and store.clock.timeline.to_wall(control.retry_at),
         outcomes=control.outcomes,
     )

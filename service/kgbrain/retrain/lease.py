@@ -1,7 +1,6 @@
 """The right to be the one run: lost by a dead worker, and useless to a stale one."""
 
 import shutil
-import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -40,7 +39,8 @@ class HeldLease:
         def fenced(control: Control) -> T:
             if control.lease is None or control.lease.token != self._token:
                 raise LeaseLostError
-            control.lease.renewed_at = time.time()
+            # Any update may be the one that ends the run.
+            control.lease.renewed_at = control.ended_at = self._store.clock.now()
             return edit(control)
 
         return controls.update_control(self._store, fenced, holder=self._token)
@@ -83,7 +83,7 @@ def try_lease(store: Store, wanted: Callable[[Control], bool]) -> Iterator[HeldL
         control.lease = Lease(
             token=token,
             place=controls.place_of(store),
-            renewed_at=time.time(),
+            renewed_at=store.clock.now(),
             requested=control.requested,
             progress=RunProgress(stage="starting"),
         )
@@ -96,6 +96,7 @@ def try_lease(store: Store, wanted: Callable[[Control], bool]) -> Iterator[HeldL
             control.requested |= control.lease.requested
         control.lease = None
 
+    store.clock.record()
     with controls.life_sign(store, token):
         control = controls.update_control(store, take)
         if control is None:

@@ -49,7 +49,7 @@ class Triggers:
         if control.requested:
             return True
         if control.retry_at is not None:
-            return now >= control.retry_at
+            return not control.ended_at <= now < control.retry_at  # a restore brings other times
         if self._waiting_since and now - self._waiting_since >= self.after_seconds:
             return True
         return self._enough_since is not None and (
@@ -97,7 +97,8 @@ def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
 
     def is_due(control: Control) -> bool:
         pending = pending_changes(job.store, control)
-        return triggers.is_due(control, pending, time.time()) or upgrade.is_due(control)
+        job.store.clock.sync()
+        return triggers.is_due(control, pending, job.store.clock.now()) or upgrade.is_due(control)
 
     trouble = ""
     while True:

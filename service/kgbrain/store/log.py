@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import orjson
 
+from kgbrain.store.clock import Clock, ClockState
 from kgbrain.store.errors import StoreError
 
 FORMAT = 2  # of the entries, the head, the receipts and the control document
@@ -36,6 +37,7 @@ class Head(NamedTuple):
     weight: int = 0  # the work of reading all entries, in rows
     revision: int = 0
     changes: int = 0  # how often the training data has changed
+    time: float = 0.0  # the store's, at the newest write
 
     @classmethod
     def fresh(cls) -> Self:
@@ -93,6 +95,7 @@ class Store(ABC):
     def __init__(self, data_dir: Path, description: str) -> None:
         self.data_dir = data_dir
         self.description = description
+        self.clock = Clock(self)
 
     @abstractmethod
     def head(self) -> Head: ...
@@ -134,6 +137,12 @@ class Store(ABC):
 
     @abstractmethod
     def swap_control(self, before: str, after: str) -> bool: ...
+
+    @abstractmethod
+    def clock_state(self) -> ClockState: ...
+
+    @abstractmethod
+    def swap_clock(self, before: str, after: str) -> bool: ...
 
     @abstractmethod
     def close(self) -> None: ...

@@ -14,6 +14,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from kgbrain.store import log
+from kgbrain.store.clock import ClockState
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
 from kgbrain.store.redis_files import rewrite_files
@@ -96,9 +97,11 @@ if redis.call('HEXISTS', receipts, ARGV[1]) == 1 then
 end"""
 _EXTEND_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('PEXPIRE', turn, ARGV[2]) end"
 _SWAP = """
-if redis.call('HGET', state, 'control') ~= ARGV[1] then return 0 end
-redis.call('HSET', state, 'control', ARGV[2])
+if redis.call('EXISTS', state) == 0 then return 0 end
+if (redis.call('HGET', state, ARGV[1]) or '') ~= ARGV[2] then return 0 end
+redis.call('HSET', state, ARGV[1], ARGV[3])
 return 1"""
+_CLOCK = "return {redis.call('HMGET', state, 'clock', 'head'), redis.call('TIME')}"
 
 
 class RedisStore(Store):
@@ -131,7 +134,7 @@ class RedisStore(Store):
             self._call("UNLINK", STAGED + self._writer())  # what a failed commit has left
         for entries in staged:
             self._run(_WRITES + _STAGE, _STAGED_SECONDS, *entries)
-        now, (key, reply) = time.time(), commit.receipt or ("", "")
+        now, (key, reply) = self.clock.now(), commit.receipt or ("", "")
         step = {
             "stamp": commit.before.stamp,
             "writer": self._writer(),
@@ -169,7 +172,7 @@ class RedisStore(Store):
                 self._run(_WRITES + _EXTEND_TURN, writer, 0)
 
     def receipt(self, key: str) -> str | None:
-        reply = self._run(_READS + _RECEIPT, key, time.time() - log.RECEIPT_SECONDS)
+        reply = self._run(_READS + _RECEIPT, key, self.clock.now() - log.RECEIPT_SECONDS)
         return reply.decode() if reply else None
 
     def receipts(self) -> dict[str, str]:
@@ -194,7 +197,18 @@ class RedisStore(Store):
         return self._field("control").decode()
 
     def swap_control(self, before: str, after: str) -> bool:
-        return bool(self._run(_WRITES + _SWAP, before, after))
+        return bool(self._run(_WRITES + _SWAP, "control", before, after))
+
+    def clock_state(self) -> ClockState:
+        while True:
+            (record, head), (seconds, microseconds) = self._run(_READS + _CLOCK)
+            if head is not None:
+                wall = int(seconds) + int(microseconds) / 1e6
+                return ClockState((record or b"").decode(), Head.decode(head).time, wall)
+            self._create()
+
+    def swap_clock(self, before: str, after: str) -> bool:
+        return bool(self._run(_WRITES + _SWAP, "clock", before, after))
 
     def close(self) -> None:
         self._client.close()

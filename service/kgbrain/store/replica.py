@@ -84,7 +84,7 @@ class Replica:
 
     def expire(self) -> None:
         with self.lock:
-            self.knowledge.expire(time.time())
+            self._expire(self.knowledge)
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
@@ -108,8 +108,9 @@ class Replica:
 
     def tidy(self) -> None:
         """Compacts the log or renews the snapshot, where that is due."""
+        self.store.clock.record()
         if needs_compacting(self.head, self.knowledge):
-            compact(self.store, time.time(), only_if_needed=True)
+            compact(self.store, only_if_needed=True)
         elif not snapshot.is_due(self.head, self._saved_weight, self.knowledge):
             return
         loaded = snapshot.load(self.store)  # writes go on meanwhile
@@ -119,7 +120,7 @@ class Replica:
 
     def _commit(self, write: Write) -> _Made:
         while self.head.is_format_1:
-            compact(self.store, time.time(), only_if_needed=True)
+            compact(self.store, only_if_needed=True)
             self._read_to_head()
         # Without a rival there is no need to take turns; with one, a long write would starve.
         made = self._attempt(write) if write.size <= IN_PLACE_WEIGHT else None
@@ -137,10 +138,14 @@ class Replica:
         if write.seed and before.revision:
             return _Made(Receipt(0, [], before.revision), Batch(), before)
 
-        batch, created, changes = plan(write, self.knowledge, self.lock, time.time())
+        self.store.clock.record()
+        now = max(self.store.clock.now(), before.time)
+        batch, created, changes = plan(write, self.knowledge, self.lock, now)
         onto = before._replace(
             revision=before.revision + batch.size, changes=before.changes + changes
         )
+        if batch.size:
+            onto = onto._replace(time=now)
         accepted = len(write.statements) or len(write.labels) or len(write.definitions)
         receipt, commit = Receipt(accepted, created, onto.revision), commit_of(batch, before, onto)
         if key:
@@ -166,6 +171,7 @@ class Replica:
         try:
             if (head := self.store.head()) != self.head:
                 self._read_to(head)
+            self.store.clock.sync()
         except StoreError as error:
             if self.available:
                 logger.warning("%s; answering from memory", error)
@@ -189,17 +195,23 @@ class Replica:
     def _advance(self, batch: Batch, head: Head) -> None:
         with self.lock:
             self.knowledge.apply(batch)
-            self.knowledge.expire(time.time())
+            self._expire(self.knowledge)
             self.knowledge.revision, self.head, self.lag = head.revision, head, 0
 
     def _take_over(self, loaded: Loaded) -> None:
         knowledge, head, self._saved_weight = loaded
-        knowledge.expire(time.time())
+        knowledge.timeline = self.store.clock.timeline
+        self._expire(knowledge)
         knowledge.revision = head.revision
         outgoing = vars(self).get("knowledge")  # freed after the lock is
         with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
         del outgoing
+
+    def _expire(self, knowledge: Knowledge) -> None:
+        if knowledge.expiries.next <= (now := self.store.clock.now()):
+            self.store.clock.has_passed(now)
+            knowledge.expire(now)
 
     @contextmanager
     def _exchange(self) -> Iterator[None]:

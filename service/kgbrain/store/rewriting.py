@@ -1,6 +1,5 @@
 """Writes the log anew, with nothing that is superseded: to compact it, or to replace it."""
 
-import time
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import NamedTuple
@@ -31,11 +30,11 @@ def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
     return head.is_format_1 or head.weight > 2 * knowledge.size + SPARE_WEIGHT
 
 
-def compact(store: Store, now: float, *, only_if_needed: bool = False) -> None:
+def compact(store: Store, *, only_if_needed: bool = False) -> None:
     """Other writers wait meanwhile. Every replica then loads the new log."""
     with store.turn():
         knowledge, head, _ = snapshot.load(store)
-        knowledge.expire(now)
+        knowledge.expire(store.clock.now())
         if needs_compacting(head, knowledge) or not only_if_needed:
             store.commit(rewrite(knowledge, head, head))
 
@@ -43,12 +42,16 @@ def compact(store: Store, now: float, *, only_if_needed: bool = False) -> None:
 def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     """Atomic. Revisions go on rising, as clients expect."""
     knowledge = Knowledge()
-    batch = plan(write, knowledge, nullcontext(), time.time()).batch
+    store.clock.record()
+    knowledge.timeline, now = store.clock.timeline, store.clock.now()
+    batch = plan(write, knowledge, nullcontext(), now).batch
     committed = False
     while not committed:
         with store.turn():
             before = store.head()
-            onto = Head.fresh()._replace(revision=before.revision + batch.size, changes=changes)
+            onto = Head.fresh()._replace(
+                revision=before.revision + batch.size, changes=changes, time=now
+            )
             commit = commit_of(
                 replace(batch, revisions=batch.revisions + before.revision), before, onto
             )

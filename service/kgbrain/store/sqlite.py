@@ -12,6 +12,7 @@ import filelock
 import orjson
 
 from kgbrain.store import log
+from kgbrain.store.clock import ClockState
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
 
@@ -86,7 +87,7 @@ class SqliteStore(Store):
                 (commit.after.encode(), commit.control),
             )
             if commit.receipt:
-                _keep_receipt(db, *commit.receipt)
+                _keep_receipt(db, *commit.receipt, self.clock.now())
         return True
 
     @contextmanager
@@ -101,7 +102,7 @@ class SqliteStore(Store):
     def receipt(self, key: str) -> str | None:
         query = "SELECT reply FROM receipts WHERE key = ? AND made_at > ?"
         with self._connection() as db:
-            row = db.execute(query, (key, time.time() - log.RECEIPT_SECONDS)).fetchone()
+            row = db.execute(query, (key, self.clock.now() - log.RECEIPT_SECONDS)).fetchone()
         return str(row[0]) if row else None
 
     def receipts(self) -> dict[str, str]:
@@ -128,6 +129,19 @@ class SqliteStore(Store):
         update = "UPDATE state SET control = ? WHERE control = ?"
         with self.turn(), self._connection() as db:
             return db.execute(update, (after, before)).rowcount == 1
+
+    def clock_state(self) -> ClockState:
+        with self._connection() as db:
+            return ClockState(_clock_of(db), _head_of(db).time, time.time())
+
+    def swap_clock(self, before: str, after: str) -> bool:
+        with self.turn(), self._connection() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            if _clock_of(db) != before:
+                return False
+            db.execute("CREATE TABLE IF NOT EXISTS clock (record TEXT NOT NULL)")
+            db.execute("REPLACE INTO clock (rowid, record) VALUES (1, ?)", (after,))
+        return True
 
     def close(self) -> None:
         while self._idle:
@@ -177,12 +191,17 @@ def _head_of(db: sqlite3.Connection) -> Head:
     return Head.decode(db.execute("SELECT head FROM state").fetchone()[0])
 
 
+def _clock_of(db: sqlite3.Connection) -> str:
+    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'clock'").fetchone() is None:
+        return ""
+    return str(db.execute("SELECT record FROM clock").fetchone()[0])
+
+
 def _format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _keep_receipt(db: sqlite3.Connection, key: str, reply: str) -> None:
-    now = time.time()
+def _keep_receipt(db: sqlite3.Connection, key: str, reply: str, now: float) -> None:
     newest = db.execute("REPLACE INTO receipts VALUES (?, ?, ?)", (key, reply, now)).lastrowid
     db.execute("DELETE FROM receipts WHERE made_at <= ?", (now - log.RECEIPT_SECONDS,))
     db.execute("DELETE FROM receipts WHERE rowid <= ? - ?", (newest, log.MAX_RECEIPTS))

@@ -88,7 +88,8 @@ def plan(
     statements, naming = Statements.of(write.statements), Naming(knowledge, write.model_names)
     named = _name(statements, naming)
     created = _admit(write, named)
-    stated = Rows(named.facts_by_id(), _details(write, statements.details, now))
+    given = knowledge.timeline.stored(statements.details, now)
+    stated = Rows(named.facts_by_id(), _details(write, given, now))
     rivals = stated.take(slice(0))
     if write.mode == "replace":
         with lock:

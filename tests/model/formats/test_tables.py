@@ -1,11 +1,10 @@
 import gzip
 import json
-import time
 
 import pytest
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label, Statement
+from kgbrain_model.facts import Label, Statement, lifetime
 from kgbrain_model.formats import Columns, read_bytes, read_file, table
 
 FACTS = [("mug", "made_of", "ceramic"), ("café", "found_in", "厨房")]
@@ -144,11 +143,10 @@ def test_a_bad_json_list_is_refused_with_place_and_cause(data, message):
         read_bytes(data, "f.json")
 
 
-def test_a_lifetime_counts_from_the_reading():
-    before = time.time()
+def test_a_lifetime_stays_a_duration():
     line = b'{"head": "a", "relation": "r", "tail": "b", "ttl_seconds": 60}'
     [sighting] = read_bytes(line, "f.jsonl").statements
-    assert before + 60 <= sighting.expires_at <= time.time() + 60
+    assert sighting.expires_at == lifetime(60)
 
 
 @pytest.mark.parametrize(

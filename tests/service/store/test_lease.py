@@ -1,4 +1,3 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -18,7 +17,7 @@ def lapse(lease):
     """As if the holder had not been heard from for too long."""
 
     def backdate(control):
-        control.lease.renewed_at = time.time() - controls.LEASE_SECONDS - 1
+        control.lease.renewed_at -= controls.LEASE_SECONDS + 1
 
     lease.update(backdate)
 

@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from kgbrain.knowledge.paging import Filter, page_of
 from kgbrain.store import log, open_store, rewriting, snapshot
 from kgbrain.store import replica as replication
+from kgbrain.store.clock import Clock
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Write
 from kgbrain_model.facts import Question, Statement
@@ -97,7 +98,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule()
     def compact(self):
-        rewriting.compact(self.store, self.clock.now)
+        rewriting.compact(self.store)
         assert (
             self.store.head().weight
             <= len(self.reference.statements()) + 4 * self.store.head().entries
@@ -138,9 +139,9 @@ class Machine(RuleBasedStateMachine):
 
 
 def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, monkeypatch):
-    clock = SimpleNamespace(now=1000.0, monotonic=time.monotonic, sleep=time.sleep)
-    clock.time = lambda: clock.now
-    monkeypatch.setattr(replication, "time", clock)
+    clock = SimpleNamespace(now=time.time() // 1)
+    monkeypatch.setattr(Clock, "now", lambda _: clock.now)
+    monkeypatch.setattr(Clock, "sync", lambda _: None)
     monkeypatch.setattr(snapshot, "FEWEST_ROWS", 25)
     monkeypatch.setattr("kgbrain.store.entries.ITEMS_AN_ENTRY", 2)
     monkeypatch.setattr(replication, "IN_PLACE_WEIGHT", 12)

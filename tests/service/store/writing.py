@@ -1,15 +1,13 @@
 """Short ways to write and read, with a fact spelt "head relation tail"."""
 
-import time
-
 from kgbrain.store import rewriting
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import IdempotencyKey, Write
-from kgbrain_model.facts import Label, Question, Statement
+from kgbrain_model.facts import Label, Question, Statement, lifetime
 
 
 def fact(text, ttl=None, **details):
-    return Statement(*text.split(), expires_at=ttl and time.time() + ttl, **details)
+    return Statement(*text.split(), expires_at=ttl and lifetime(ttl), **details)
 
 
 def write(replica, mode, *texts, ttl=None, key=None, create=None, **details):
@@ -24,7 +22,7 @@ def tails(replica, head, relation):
 
 def compact(replica):
     """At once, though it is not due."""
-    rewriting.compact(replica.store, time.time())
+    rewriting.compact(replica.store)
 
 
 def tell_one_of_everything(replica):

@@ -1,0 +1,132 @@
+"""The store's time: seconds that pass steadily, whatever happens to the wall clock.
+
+It is the host's time since boot, plus an anchor that the store keeps for that boot. So processes
+agree on it without asking, and the wall clock matters only for the pause before a boot.
+"""
+
+import secrets
+import sys
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from kgbrain.knowledge.timeline import Timeline
+from kgbrain.store.eras import LONGEST_PAUSE_SECONDS, TOLERANCE_SECONDS, ClockRecord
+from kgbrain.store.errors import StoreError
+
+SYNC_SECONDS = 1.0
+MARK_SECONDS = 300.0  # what an idle store's time can lose with the power
+
+_SINCE_BOOT = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
+
+
+def since_boot() -> float:
+    """The same in every process of a host. It counts sleep too."""
+    return time.clock_gettime(_SINCE_BOOT)
+
+
+@cache
+def boot_id() -> str:
+    """Where the system names no boot, each process counts as one."""
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return secrets.token_hex(8)
+
+
+class ClockState(NamedTuple):
+    record: str  # empty if the store has none yet
+    written_at: float  # the store time of the newest write
+    wall: float  # on the machine that keeps the store
+
+
+class Keeper(Protocol):
+    def clock_state(self) -> ClockState: ...
+    def swap_clock(self, before: str, after: str) -> bool: ...
+
+
+class Clock:
+    def __init__(self, store: Keeper) -> None:
+        self.timeline = Timeline()
+        self._store = store
+        self._lock = threading.Lock()
+        self._anchor: float | None = None
+        self._record, self._text = ClockRecord(), ""  # ours, and the store's that it grew from
+        self._is_recorded = False
+        self._synced_at = self._host_lead = self._recorded_mark = self._needed_mark = 0.0
+
+    def now(self) -> float:
+        """Only the first call asks the store."""
+        while self._anchor is None:
+            self.sync()
+        return self._anchor + since_boot()
+
+    def wall_now(self) -> float:
+        """What `now` is shown as. This runs on while the wall clock is unset."""
+        return self.timeline.to_wall(self.now())
+
+    def has_passed(self, moment: float) -> None:
+        """Something has ended by then, so the next `record` makes sure that it stays ended."""
+        self._needed_mark = moment
+
+    def sync(self, *, force: bool = False) -> None:
+        """Learns what the wall clock and other hosts have done. Cheap to call often."""
+        with self._lock:
+            asked_at = since_boot()
+            host_lead = time.time() - asked_at
+            is_fresh = 0 <= asked_at - self._synced_at < SYNC_SECONDS and not force
+            if is_fresh and abs(host_lead - self._host_lead) < TOLERANCE_SECONDS:
+                return
+            state, ticks = self._store.clock_state(), since_boot()
+            if ticks - asked_at > TOLERANCE_SECONDS / 2:  # its wall time is stale
+                state, ticks = self._store.clock_state(), since_boot()
+            self._learn(state, ticks)
+            self._synced_at, self._host_lead = ticks, host_lead
+
+    def record(self) -> None:
+        """Tells the store what other processes and later boots must know, if it has room."""
+        self.sync()
+        while self._anchor is not None and self._is_record_due():
+            self.sync(force=True)
+            with self._lock:
+                before, self._record.mark = self._text, self.now()
+                after, mark = self._record.model_dump_json(), self._record.mark
+            try:
+                if self._store.swap_clock(before, after):
+                    self._recorded_mark = mark
+                    return self.sync(force=True)
+            except StoreError:
+                return None
+        return None
+
+    def _is_record_due(self) -> bool:
+        oldest_mark = max(self._needed_mark, self.now() - MARK_SECONDS)
+        return not self._is_recorded or self._recorded_mark < oldest_mark
+
+    def _learn(self, state: ClockState, ticks: float) -> None:
+        record, anchor = self._record, self._anchor
+        if not state.record:
+            self._is_recorded = False
+        elif state.record != self._text:
+            record = ClockRecord.model_validate_json(state.record)
+            self._is_recorded, self._recorded_mark = True, record.mark
+            if record.id != self._record.id:  # another store's time
+                anchor, self._needed_mark = None, 0.0
+        record.mark = max(record.mark, state.written_at)
+        as_found = record.model_dump()
+
+        shared = record.anchors.get(boot_id())
+        if shared is not None and shared + ticks < record.mark + LONGEST_PAUSE_SECONDS:
+            anchor = shared if anchor is None else max(anchor, shared)
+        if anchor is None:
+            anchor = record.resume(state.wall) - ticks
+        anchor = max(anchor, record.mark - ticks)  # another host's seconds may be shorter
+        if shared is None or abs(anchor - shared) > TOLERANCE_SECONDS:
+            record.anchor(boot_id(), anchor)
+        record.read_wall(state.wall, anchor + ticks)
+
+        self._is_recorded &= record.model_dump() == as_found
+        self.timeline.adjust(*record.points())
+        self._record, self._text, self._anchor = record, state.record, anchor
