@@ -115,7 +115,7 @@ class Clock:
             if record.id != self._record.id:  # another store's time
                 anchor, self._needed_mark = None, 0.0
         record.mark = max(record.mark, state.written_at)
-        as_found = record.model_dump()
+        as_found = dict(record.anchors), record.eras[-1].model_dump() if record.eras else None
 
         shared = record.anchors.get(boot_id())
         if shared is not None and shared + ticks < record.mark + LONGEST_PAUSE_SECONDS:
@@ -127,6 +127,8 @@ class Clock:
             record.anchor(boot_id(), anchor)
         record.read_wall(state.wall, anchor + ticks)
 
-        self._is_recorded &= record.model_dump() == as_found
-        self.timeline.adjust(*record.points())
+        has_changed = as_found != (record.anchors, record.eras[-1].model_dump())
+        if has_changed or record is not self._record:
+            self.timeline.adjust(*record.points())
+        self._is_recorded &= not has_changed
         self._record, self._text, self._anchor = record, state.record, anchor

@@ -54,7 +54,8 @@ class ClockRecord(BaseModel):
         era, lead = self.eras[-1], wall - now
         if wall < UNSET_BEFORE or (era.leads and _agree(lead, era.leads[-1])):
             return
-        known = next((old for old in (*era.leads, self.lead or 0.0) if _agree(lead, old)), None)
+        recent = [0.0, *(old for one in self.eras[-3:] for old in one.leads)]
+        known = next((old for old in reversed(recent) if _agree(lead, old)), None)
         is_pause = era.leads and 0 < lead - era.leads[-1] < LONGEST_PAUSE_SECONDS
         if is_pause and known is None and now > era.settled_at:
             era = self._begin_era(now, 0)
@@ -62,14 +63,16 @@ class ClockRecord(BaseModel):
         del era.leads[1:-MOST_LEADS]
 
     def points(self) -> tuple[list[float], list[float]]:
-        """Store times, and the lead at each. A reading that puts the past later than what
-        followed it was wrong, so the one before it counts."""
+        """Store times, and the lead at each. Where readings would have time run backwards, the
+        later one is believed, unless the eras on both sides of it disagree with it."""
         times: list[float] = []
         leads: list[float] = []
         lead = self.lead or 0.0
-        for era, following in reversed(list(zip(self.eras, [*self.eras[1:], None], strict=True))):
-            lead = next((old for old in reversed(era.leads) if old <= lead), lead)
-            ends = [following.after, era.start] if following else [era.start]
+        for place, era in reversed(list(enumerate(self.eras))):
+            own = next((old for old in reversed(era.leads) if old <= lead), lead)
+            earlier = self.eras[place - 1].leads[-1:] if place else []
+            lead = max([own, *(old for old in earlier if old <= lead)])
+            ends = [*(following.after for following in self.eras[place + 1 : place + 2]), era.start]
             times += ends
             leads += [lead] * len(ends)
         return times[::-1], leads[::-1]
