@@ -1,5 +1,6 @@
 """The settings of answering and of serving. The variable KGBRAIN_NAME sets the field `name`."""
 
+from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -79,6 +80,7 @@ class ServeSettings(WorkerSettings):
             raise InputError(f"{address} can be reached from other hosts: set KGBRAIN_API_KEY")
 
 
+@lru_cache(maxsize=16)  # asked of every request
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host.strip("[]")).is_loopback

@@ -22,18 +22,15 @@ def complete(
     import orjson
     from pydantic import ValidationError
 
-    from kgbrain.answering import complete as completing
-    from kgbrain.answering.brain import Brain
+    from kgbrain.engine import Engine
     from kgbrain.schemas.requests import Query, describe_faults
     from kgbrain.settings import AnswerSettings
-    from kgbrain_model.folder import load_model
 
     try:
         query = Query(head=head, relation=relation, tail=tail, k=k, explain=explain)
     except ValidationError as error:
         raise InputError(describe_faults(error.errors())) from None
-    brain = Brain.of_model(load_model(model), AnswerSettings.load())
-    completion = completing.complete(brain, query)
+    completion = Engine.complete_from_model(model, query, AnswerSettings.load())
     if json:
         typer.echo(orjson.dumps(completion))
         return

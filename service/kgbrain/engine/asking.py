@@ -2,7 +2,9 @@
 
 from collections.abc import AsyncIterator, Iterable
 from functools import cached_property
+from pathlib import Path
 
+from kgbrain.answering.brain import Brain
 from kgbrain.answering.check import check
 from kgbrain.answering.complete import complete
 from kgbrain.engine.batches import answer_batch
@@ -10,12 +12,19 @@ from kgbrain.engine.core import Core
 from kgbrain.engine.suggesting import Suggester
 from kgbrain.schemas.replies import Check, Completion, Suggestions
 from kgbrain.schemas.requests import Claim, Query
+from kgbrain.settings import AnswerSettings
+from kgbrain_model.folder import load_model
 
 
 class Asking(Core):
     async def complete(self, query: Query) -> Completion:
         async with self.turn(query.min_revision) as brain:
             return complete(brain, query)
+
+    @staticmethod
+    def complete_from_model(model: Path, query: Query, settings: AnswerSettings) -> Completion:
+        """From a model's own facts, with no store."""
+        return complete(Brain.of_model(load_model(model), settings), query)
 
     def complete_batch(
         self, queries: Iterable[object]

@@ -12,6 +12,8 @@ from kgbrain_model.graph.mapped import Columns
 from kgbrain_model.graph.names import MISSING, Names
 from kgbrain_model.graph.strings import Strings, pack
 
+MOST_RECENT = 8192
+
 
 def label_from_json(fields: list[object] | None) -> Label | None:
     match fields:
@@ -28,6 +30,7 @@ class LabelTable(Mapping[str, Label]):
         self.owners = columns.column("owners", np.int32)
         self._current = columns.column("current", np.int32)  # by name: its place there plus one
         self._count = int(np.count_nonzero(self._current.values))
+        self._recent: dict[str, Label | None] = {}  # the same answers come again and again
 
     def __len__(self) -> int:
         return self._count
@@ -44,8 +47,15 @@ class LabelTable(Mapping[str, Label]):
         return label
 
     def find(self, name: str) -> Label | None:
-        id = self._names.get(name) if self._count else None
-        return None if id is None else self.of(id)
+        if not self._count:
+            return None
+        recent = self._recent  # a write's thread may replace it meanwhile
+        if name not in recent:
+            if len(recent) >= MOST_RECENT:
+                recent = self._recent = {}
+            id = self._names.get(name)
+            recent[name] = None if id is None else self.of(id)
+        return recent[name]
 
     def of(self, id: int) -> Label | None:
         place = self._current.array.item(id) if id < self._current.size else 0
@@ -70,3 +80,4 @@ class LabelTable(Mapping[str, Label]):
             pack(orjson.dumps(one and tuple(one)).decode() for one in labels.values())
         )
         self.owners.extend(ids)
+        self._recent = {}
