@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ from safetensors.numpy import load_file
 from kgbrain_model import folder
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.facts import Question
+from kgbrain_model.folder import checksums
 from kgbrain_model.folder.tensors import map_tensors
 from kgbrain_model.inference.predictor import Predictor
 from tests.graphs import homes
@@ -53,6 +57,22 @@ def test_a_folder_holds_no_pickle(path):
 def test_damage_is_refused_by_the_name_of_the_file(path, name, damage):
     damage(path / name)
     with pytest.raises(ModelFolderError, match=name):
+        folder.load_model(path)
+
+
+def test_a_folder_is_not_read_again_at_once_unless_a_file_has_changed(path, monkeypatch):
+    read, digest, later = [], checksums._digest, time.time() + 10
+    monkeypatch.setattr(checksums, "time", SimpleNamespace(time=lambda: later, monotonic=float))
+    monkeypatch.setattr(checksums, "_digest", lambda file: read.append(file.name) or digest(file))
+    for _ in range(2):
+        manifest = folder.load_model(path).manifest
+    assert sorted(read) == sorted(manifest.checksums)
+
+    scorer, before = path / folder.SCORER, (path / folder.SCORER).stat()
+    while scorer.stat().st_ctime_ns == before.st_ctime_ns:  # until the file system's clock ticks
+        scorer.write_bytes(bytes(before.st_size))
+        os.utime(scorer, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(ModelFolderError, match=folder.SCORER):
         folder.load_model(path)
 
 
