@@ -15,7 +15,6 @@ from kgbrain_model.features.featuriser import (
 )
 from kgbrain_model.features.statistics import PathTypes, Signatures, Statistics
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.inference.inheritance import count_siblings
 from kgbrain_model.inference.ranking import order_by_odds
 from kgbrain_model.inference.runtime import combine
 
@@ -46,4 +45,3 @@ def compile_kernels() -> None:
     counts.ends_of(0, (0,))
     counts.path_record((0,), 0)
     counts.has_precedent((0,), 0)
-    count_siblings(graph.index, 0, 0, 0, ids, ids.copy())

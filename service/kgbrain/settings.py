@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from kgbrain.reasoning.traits import ClassRelations
 from kgbrain.store import Store, open_store
 from kgbrain_model.errors import InputError
-from kgbrain_model.inference.inheritance import INSTANCE_RELATIONS
 
 
 def _split(names: Any) -> Any:
@@ -24,7 +24,12 @@ class AnswerSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="KGBRAIN_", env_ignore_empty=True, frozen=True)
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    instance_relations: CommaSeparated = tuple(INSTANCE_RELATIONS)
+    instance_relations: CommaSeparated = tuple(ClassRelations().instance)
+    subclass_relations: CommaSeparated = tuple(ClassRelations().subclass)
+
+    @property
+    def class_relations(self) -> ClassRelations:
+        return ClassRelations(self.instance_relations, self.subclass_relations)
 
     @classmethod
     def load(cls) -> Self:

@@ -13,6 +13,7 @@ def load_knowledge_kernels() -> None:
     knowledge.repack()
     for read in (knowledge.known, knowledge.answers, knowledge.count, knowledge.excluded):
         read(question)
+    knowledge.confidences(question)
     knowledge.lookup(fact.triple)
     knowledge.questions("a")
     knowledge.subjects("r")

@@ -66,7 +66,7 @@ def test_autocomplete_leads_to_an_answer_with_its_evidence_drawn(page, household
         page.press("#relation", key)
 
     best = page.locator("#answers .claim").first
-    expect(best.locator("summary")).to_contain_text(re.compile(r"^kitchen.*inferred.*\d+%"))
+    expect(best.locator("summary")).to_contain_text(re.compile(r"^kitchen.*guess.*\d+%"))
     graph = best.locator("svg").first
     expect(graph.locator(".node.end text")).to_have_text(["teaspoon", "kitchen"])
     expect(graph.locator(".edge.inferred text")).to_have_text("is found in")

@@ -27,7 +27,6 @@ from kgbrain_model.inference.inheritance import (
     PRIOR,
     Inherited,
     class_links,
-    inherited_answers,
 )
 from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.ranking import UNPROVEN, Ranking, order_by_odds, probability_of
@@ -120,8 +119,8 @@ class Predictor:
         for ids in asked:
             ranking = next(ranked) if ids and self._is_modelled(ids[1]) else self._empty(ids)
             if ids and (inherited := self._inherited(*ids)):
-                answers = np.array([one.answer for one, _ in inherited])
-                chances = np.array([chance for _, chance in inherited]).clip(1e-12)
+                answers = np.array([one.answer for one in inherited])
+                chances = np.array([one.probability for one in inherited]).clip(1e-12)
                 ranking.raise_to(answers, np.log(chances / (1 - chances)))
             rankings.append(ranking)
         return rankings
@@ -132,9 +131,8 @@ class Predictor:
             self.vocabulary.entities.get(name): [] for name in entities
         }
         if ids := self.ids(question):
-            for one, chance in self._inherited(*ids):
-                facts = tuple(self.vocabulary.decode(one.edges))
-                reason = Reason(facts, chance, "class", one.held, one.cases)
+            for one in self._inherited(*ids):
+                reason = Reason(tuple(self.vocabulary.decode([one.link])), one.probability, "class", 0, 0)
                 reasons.get(one.answer, []).append(reason)
         if self.model and ids and self._is_modelled(ids[1]):
             counted = self._counted_reasons(*ids, [one for one in reasons if one is not None])
@@ -156,9 +154,9 @@ class Predictor:
         head, relation = forward
         encoded = np.array([[head, relation, tail]])
         chances = [
-            chance
+            one.probability
             for subject, directed, answer in both_ways(encoded).tolist()
-            for one, chance in self._inherited(subject, directed)
+            for one in self._inherited(subject, directed)
             if one.answer == answer
         ]
         is_described = self.graph.index.degree[[head, tail]].all()
@@ -273,28 +271,24 @@ class Predictor:
             rankings.append(ranking)
         return rankings
 
-    def _inherited(self, subject: int, relation: int) -> list[tuple[Inherited, float]]:
-        """Answers that come from a class, each with its probability."""
-        links = self._counted().links
-        if not links:
+    def _inherited(self, subject: int, relation: int) -> list[Inherited]:
+        """The guesses of its classes, if nothing else is known of the subject."""
+        if not self.alignment or not self._is_modelled(relation):
             return []
-        inherited = inherited_answers(self.graph, links, subject, relation)
-        found = [(one, one.confidence) for one in inherited]
+        links = self._counted().links
         classes = class_links(self.graph, links, subject)
-        only_classified = classes and len(classes) == self.graph.index.degree[subject]
-        if only_classified and self._is_modelled(relation) and relation & ~1 not in links:
-            rankings = self._rank([(kind, relation) for _, _, kind in classes])
-            assert self.alignment
-            name, inverse = self.alignment.relations.ordered[relation >> 1], bool(relation & 1)
-            for link, ranking in zip(classes, rankings, strict=True):
-                of_class = Question(self.vocabulary.entities.ordered[link[2]], name, inverse)
-                found += [
-                    (Inherited(answer, (link,), 0, 0), PRIOR * guess.probability)
-                    for guess in ranking.top(CLASS_GUESSES, excluded=self._excluded(of_class))
-                    if (answer := self.vocabulary.entities[guess.entity]) != subject
-                ]
-        known = set(self.graph.answers(subject, relation).tolist()) if found else ()
-        return [pair for pair in found if pair[0].answer not in known]
+        if not classes or len(classes) < self.graph.index.degree[subject] or relation & ~1 in links:
+            return []
+        name, inverse = self.alignment.relations.ordered[relation >> 1], bool(relation & 1)
+        rankings, found = self._rank([(kind, relation) for _, _, kind in classes]), []
+        for link, ranking in zip(classes, rankings, strict=True):
+            of_class = Question(self.vocabulary.entities.ordered[link[2]], name, inverse)
+            found += [
+                Inherited(answer, PRIOR * guess.probability, link)
+                for guess in ranking.top(CLASS_GUESSES, excluded=self._excluded(of_class))
+                if (answer := self.vocabulary.entities[guess.entity]) != subject
+            ]
+        return found
 
 
 def statement_inputs(featuriser: Featuriser, fuser: FuserSession, facts: Ints) -> Floats:

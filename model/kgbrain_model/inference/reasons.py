@@ -1,6 +1,5 @@
-"""Why an answer was inferred: stored facts, how often their pattern held, and a sentence."""
+"""Why an answer was inferred: stored facts, and how often their pattern held."""
 
-from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from kgbrain_model.facts import Triple
@@ -19,7 +18,7 @@ class Reason(NamedTuple):
 
     - path: those that lead from the subject to the answer;
     - star: one about the subject, the same about a peer, and the peer's answer;
-    - class: the instance link, then the class's answer if that is stored.
+    - class: the instance link to a class for which the answer is guessed.
 
     And against a statement:
 
@@ -65,14 +64,3 @@ def gathered_reasons(
         facts = tuple(vocabulary.decode(edges))
         reasons.append(Reason(facts, sums[c.STAR_BEST], "star", held, cases))
     return reasons
-
-
-def describe(reason: Reason, triple: Triple, label: Callable[[str], str]) -> str:
-    """A sentence that a robot can say for the inferred `triple`."""
-    claim, *clauses = (" ".join(map(label, fact)) for fact in (triple, *reason.facts))
-    if reason.kind == "star":
-        because = f"{clauses[0]}, just as {clauses[1]}, and {clauses[2]}"
-    else:
-        because = " and ".join(clauses)
-    record = f" That pattern held in {reason.held} of {reason.cases} cases." if reason.cases else ""
-    return f"I think {claim}, because {because}.{record}"

@@ -3,9 +3,9 @@
 from kgbrain.knowledge import Knowledge
 from kgbrain.knowledge.directory import Directory
 from kgbrain.knowledge.name_search import NameSearch
+from kgbrain.reasoning.reasoner import Reasoning
 from kgbrain.schemas.replies import Kind
 from kgbrain.settings import AnswerSettings
-from kgbrain_model.facts import Triple
 from kgbrain_model.folder import Model
 from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.predictor import Predictor
@@ -19,7 +19,7 @@ class Brain:
         self, knowledge: Knowledge, model: LoadedModel | None, settings: AnswerSettings
     ) -> None:
         self.knowledge, self.model = knowledge, model
-        self.instance_relations = settings.instance_relations
+        self.reasoning = Reasoning(knowledge, settings.class_relations)
         self.predictor = Predictor(
             model,
             knowledge.vocabulary,
@@ -58,11 +58,3 @@ class Brain:
     def label(self, id: str) -> str:
         label = self.knowledge.labels.find(id)
         return (label and label.text) or local_name(id)
-
-    def spoken(self, id: str) -> str:
-        """The label, or else the id as a robot would say it."""
-        label = self.knowledge.labels.find(id)
-        return (label and label.text) or local_name(id).replace("_", " ")
-
-    def say(self, triple: Triple) -> str:
-        return " ".join(map(self.spoken, triple))

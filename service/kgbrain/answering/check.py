@@ -1,34 +1,113 @@
-"""A verdict on one statement."""
+"""A verdict on one statement, from the surest source that speaks to it."""
+
+from dataclasses import dataclass, field
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.evidence import inferred_evidence, stored_evidence
+from kgbrain.answering.evidence import (
+    conflict_evidence,
+    evidence_against,
+    guessed_evidence,
+    proof_evidence,
+    rival_evidence,
+    stored_evidence,
+)
+from kgbrain.answering.inference import is_firm, room_beside
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
-from kgbrain.schemas.replies import Check, Evidence, Verdict
+from kgbrain.reasoning.patterns import Proof
+from kgbrain.reasoning.reasoner import Reasoner
+from kgbrain.schemas.replies import Basis, Check, Evidence, Verdict
 from kgbrain.schemas.requests import Claim
-from kgbrain_model.facts import CONFIDENT, Question, Triple
+from kgbrain_model.facts import CONFIDENT, Question, Statement, Triple
+
+WORTH_A_REASON = 0.2  # what speaks for a statement less likely than this is chance
+
+
+@dataclass
+class _Finding:
+    verdict: Verdict = "unknown"
+    probability: float = 0.0
+    plausibility: float | None = None
+    basis: Basis | None = None
+    evidence: list[Evidence] = field(default_factory=list)
 
 
 def check(brain: Brain, claim: Claim) -> Check:
     relation = resolve_relation(brain, claim.relation)
     head = resolve_entity(brain, claim.head, (relation, False))
     tail = resolve_entity(brain, claim.tail, (relation, True))
+    reasoner = brain.reasoning.reasoner()
+    if statement := brain.knowledge.lookup((head, relation, tail)):
+        finding = _stored(brain, reasoner, statement)
+    else:
+        finding = _inferred(brain, reasoner, (head, relation, tail))
     return Check(
-        *_judge(brain, (head, relation, tail)),
+        **vars(finding),
         query={"head": head, "relation": relation, "tail": tail},
         model=brain.model_id,
         revision=brain.knowledge.revision,
+        truncated=reasoner.truncated,
     )
 
 
-def _judge(brain: Brain, triple: Triple) -> tuple[Verdict, float | None, list[Evidence]]:
-    if statement := brain.knowledge.lookup(triple):
-        evidence = [stored_evidence(brain, statement)]
-        if statement.denied:
-            return "denied", 0.0, evidence
-        return "known", statement.confidence, evidence
+def _stored(brain: Brain, reasoner: Reasoner, statement: Statement) -> _Finding:
+    conflicts = [conflict_evidence(brain, proof) for proof in reasoner.conflicts(statement)]
+    evidence = [stored_evidence(brain, statement), *conflicts]
+    if statement.denied:
+        return _Finding("denied", 0.0, 0.0, "stored", evidence)
+    return _Finding("known", statement.confidence, statement.confidence, "stored", evidence)
+
+
+def _inferred(brain: Brain, reasoner: Reasoner, triple: Triple) -> _Finding:
+    proof = reasoner.proof(triple)
+    if proof and proof.probability >= CONFIDENT:
+        return _entailed(brain, proof)
+    denial = reasoner.denial(triple)
+    if denial and denial.probability >= CONFIDENT:
+        return _Finding("unlikely", 0.0, 0.0, "entailed", [proof_evidence(brain, denial)])
+    finding = _guessed(brain, reasoner, triple, 1 - denial.probability if denial else 1.0)
+    if proof and (is_firm(proof) or proof.probability >= finding.probability):
+        finding = _entailed(brain, proof)
+    if finding.probability < CONFIDENT and (rival := _deciding_rival(reasoner, triple)):
+        finding.verdict, finding.basis = "unlikely", "entailed"
+        finding.evidence = [rival_evidence(brain, triple, rival)]
+    if denial and finding.verdict != "likely":
+        finding.evidence.append(proof_evidence(brain, denial))
+    return finding
+
+
+def _entailed(brain: Brain, proof: Proof) -> _Finding:
+    verdict: Verdict = "likely" if proof.probability >= CONFIDENT else "unknown"
+    evidence = [proof_evidence(brain, proof)]
+    return _Finding(verdict, proof.probability, proof.probability, "entailed", evidence)
+
+
+def _deciding_rival(reasoner: Reasoner, triple: Triple) -> Proof | None:
+    """What a thing only inherits decides nothing, unless the relation is said to have one tail."""
+    rival = reasoner.rival(triple)
+    if rival is None or rival.probability < CONFIDENT:
+        return None
+    is_inherited = rival.premises and rival.rule is None
+    is_stated = reasoner.rulebook.traits(triple[1]).single_valued
+    return rival if is_stated or not is_inherited else None
+
+
+def _guessed(brain: Brain, reasoner: Reasoner, triple: Triple, room: float) -> _Finding:
     head, relation, tail = triple
-    plausibility = brain.predictor.plausibility(triple)
-    if plausibility is None:
-        return "unknown", None, []
-    (evidence,) = inferred_evidence(brain, Question(head, relation), [(tail, plausibility)])
-    return "likely" if plausibility >= CONFIDENT else "unlikely", plausibility, evidence
+    traits = reasoner.rulebook.traits(relation)
+    room *= room_beside(reasoner, triple)
+    if not traits.guess or reasoner.truncated:  # then a denial may have been missed
+        return _Finding()
+    plausibility, probability, against = brain.predictor.judge(triple)
+    if plausibility is None and not probability:
+        return _Finding()
+    finding = _Finding("unknown", probability * room, plausibility, "guess")
+    may_have_many = traits.single_valued is False
+    if finding.probability >= CONFIDENT:
+        finding.verdict = "likely"
+    elif against and (against.kind == "never" or not may_have_many):
+        finding.verdict, finding.evidence = "unlikely", [evidence_against(brain, triple, against)]
+        return finding
+    if finding.probability >= WORTH_A_REASON:
+        explained = guessed_evidence(brain, Question(head, relation), {tail: finding.probability})
+        finding.evidence = explained[tail]
+    return finding

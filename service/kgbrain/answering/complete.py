@@ -1,14 +1,17 @@
-"""Answers to questions with a missing head or tail: what is stored, then what is inferred."""
+"""Answers to questions with a missing head or tail: stored, entailed and guessed."""
 
+import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.evidence import inferred_evidence, stored_evidence
+from kgbrain.answering.evidence import stored_evidence
+from kgbrain.answering.inference import Inference
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
 from kgbrain.schemas.replies import Answer, Completion
 from kgbrain.schemas.requests import Query
-from kgbrain_model.facts import CONFIDENT, Question
+from kgbrain_model.facts import CONFIDENT, Question, Statement
 from kgbrain_model.inference.ranking import Ranking
 
 
@@ -34,40 +37,47 @@ def complete(brain: Brain, query: Query) -> Completion:
 
 
 def complete_all(brain: Brain, queries: Sequence[ResolvedQuery]) -> list[Completion]:
-    answers = [_stored_answers(brain, query) for query in queries]
+    stored = [_stored_answers(brain, query) for query in queries]
     unfilled = [
-        (query, stored)
-        for query, stored in zip(queries, answers, strict=True)
-        if len(stored) < query.options.k
+        query.question
+        for query, answers in zip(queries, stored, strict=True)
+        if not _is_full(query, answers)
     ]
-    if unfilled:
-        rankings = brain.predictor.rank([query.question for query, _ in unfilled])
-        for (query, stored), ranking in zip(unfilled, rankings, strict=True):
-            stored += _inferred_answers(brain, query, ranking, query.options.k - len(stored))
-    return [
-        Completion(
-            found,
-            {
-                "tail" if question.inverse else "head": question.subject,
-                "relation": question.relation,
-            },
-            any(answer.probability >= CONFIDENT for answer in found),
-            brain.model_id,
-            brain.knowledge.revision,
+    rankings = iter(brain.predictor.rank(unfilled) if unfilled else ())
+    completions = []
+    for query, answers in zip(queries, stored, strict=True):
+        truncated = False
+        if not _is_full(query, answers):
+            inference = Inference(brain, query.question)
+            answers = _with_inferred(brain, query, answers, inference, next(rankings))
+            truncated = inference.truncated
+        subject, relation, inverse = query.question
+        asked = {"tail" if inverse else "head": subject, "relation": relation}
+        confident = bool(answers) and answers[0].probability >= CONFIDENT
+        revision = brain.knowledge.revision
+        completions.append(
+            Completion(answers, asked, confident, brain.model_id, revision, truncated)
         )
-        for (question, _, _), found in zip(queries, answers, strict=True)
-    ]
+    return completions
+
+
+def _is_full(query: ResolvedQuery, stored: list[Answer]) -> bool:
+    return len(stored) == query.options.k and stored[-1].probability >= CONFIDENT
 
 
 def _stored_answers(brain: Brain, query: ResolvedQuery) -> list[Answer]:
     question, candidates, options = query
     if not options.include_known:
         return []
-    if least := options.min_probability:
-        stored = brain.knowledge.known(question, None, candidates)
-        stored = [fact for fact in stored if fact.confidence >= least][: options.k]
-    else:
-        stored = brain.knowledge.known(question, options.k, candidates)
+    least = options.min_probability or 0.0
+    is_changing = (
+        not question.inverse and brain.reasoning.rulebook.traits(question.relation).changing
+    )
+    stored = brain.knowledge.known(
+        question, None if least or is_changing else options.k, candidates
+    )
+    if is_changing:
+        stored.sort(key=_newest_believed_first)
     return [
         Answer(
             entity := fact.head if question.inverse else fact.tail,
@@ -75,28 +85,36 @@ def _stored_answers(brain: Brain, query: ResolvedQuery) -> list[Answer]:
             known=True,
             probability=fact.confidence,
             score=fact.confidence,
+            basis="stored",
             evidence=[stored_evidence(brain, fact)] if options.explain else [],
             updated_at=fact.updated_at,
             expires_at=fact.expires_at,
             source=fact.source,
         )
-        for fact in stored
+        for fact in islice((fact for fact in stored if fact.confidence >= least), options.k)
     ]
 
 
-def _inferred_answers(brain: Brain, query: ResolvedQuery, ranking: Ranking, k: int) -> list[Answer]:
-    question, candidates, options = query
-    guesses = ranking.top(k, excluded=brain.knowledge.excluded(question), candidates=candidates)
-    least = options.min_probability or 0.0
-    answers = [
-        Answer(entity, brain.label(entity), False, probability, score)
-        for entity, score, probability in guesses
-        if probability >= least
+def _newest_believed_first(fact: Statement) -> float:
+    return -(fact.updated_at or 0.0) if fact.confidence >= CONFIDENT else math.inf
+
+
+def _with_inferred(
+    brain: Brain, query: ResolvedQuery, stored: list[Answer], inference: Inference, ranking: Ranking
+) -> list[Answer]:
+    """Confident answers come first. Among those, and among the others, stored ones do."""
+    _, candidates, options = query
+    wanted = options.k - sum(answer.probability >= CONFIDENT for answer in stored)
+    inferred = [
+        Answer(entity, brain.label(entity), False, probability, score, inference.basis(entity))
+        for entity, score, probability in inference.best(ranking, wanted, candidates)
+        if probability >= (options.min_probability or 0.0)
     ]
-    if options.explain and answers:
-        guessed = [(answer.entity, answer.probability) for answer in answers]
-        for answer, evidence in zip(
-            answers, inferred_evidence(brain, question, guessed), strict=True
-        ):
-            answer.evidence = evidence
+    answers = sorted(stored + inferred, key=lambda answer: answer.probability < CONFIDENT)
+    del answers[options.k :]
+    if options.explain:
+        inferred = [answer for answer in answers if not answer.known]
+        explained = inference.evidence({answer.entity: answer.probability for answer in inferred})
+        for answer in inferred:
+            answer.evidence = explained[answer.entity]
     return answers

@@ -1,43 +1,143 @@
-"""Reasons, in the form that replies give them."""
+"""Reasons, in the form that replies give them, each with a sentence to say."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Mapping, Sequence
+from itertools import islice
 
 from kgbrain.answering.brain import Brain
+from kgbrain.answering.wording import ago, listed, say
+from kgbrain.reasoning.patterns import Proof
+from kgbrain.reasoning.rulebook import CLASS_RULE
 from kgbrain.schemas.replies import Evidence
-from kgbrain_model.facts import Question, Statement
-from kgbrain_model.inference.reasons import describe
+from kgbrain_model.facts import CONFIDENT, Question, Statement, Triple
+from kgbrain_model.inference.reasons import Reason
+
+MOST_FACTS = 100  # cited for one proof
+MOST_CLAUSES = 5  # said of one proof
+SHORT_PATH = 2  # facts
+FEW_CASES = 3
+WEAKER = 0.5  # a reason under this share of the strongest one is left out
 
 
 def stored_evidence(brain: Brain, statement: Statement) -> Evidence:
-    clause = brain.say(statement.triple)
+    clause, confidence = say(brain, statement.triple), statement.confidence
     if statement.denied:
-        return Evidence(
-            [], statement.confidence, f"I was told it is false that {clause}.", "denied"
-        )
-    return Evidence([statement.triple], statement.confidence, f"I was told: {clause}.", "stored")
+        return Evidence([], confidence, f"I was told it is false that {clause}.", "denied")
+    text = f"I was told: {clause}" if statement.expires_at is None else _seen(brain, statement)
+    doubt = "" if confidence >= CONFIDENT else ", but I am not sure of it"
+    return Evidence([statement.triple], confidence, f"{text}{doubt}.", "stored")
 
 
-def inferred_evidence(
-    brain: Brain, question: Question, answers: Sequence[tuple[str, float]]
-) -> list[list[Evidence]]:
-    """The reasons for each (entity, probability). Where there are none, one item says so."""
-    explained = brain.predictor.explain(question, [entity for entity, _ in answers])
-    evidence = []
-    for (entity, probability), reasons in zip(answers, explained, strict=True):
-        triple = question.answered_by(entity)
-        cited = [
-            Evidence(
-                list(reason.facts),
-                reason.confidence,
-                describe(reason, triple, brain.spoken),
-                reason.kind,
-                reason.held,
-                reason.cases,
-            )
-            for reason in reasons
-        ]
-        if not cited:
-            text = f"No stored fact shows that {brain.say(triple)}: only the network speaks to it."
-            cited.append(Evidence([], probability, text, "network"))
-        evidence.append(cited)
+def proof_evidence(brain: Brain, proof: Proof) -> Evidence:
+    """For an entailed fact, or against one that a rule or a class denies."""
+    claim = say(brain, proof.triple)
+    opening = (
+        _doubt(claim, proof.probability) if proof.denied else _belief(claim, proof.probability)
+    )
+    return _cite(brain, proof, opening)
+
+
+def conflict_evidence(brain: Brain, proof: Proof) -> Evidence:
+    verb = "denies" if proof.denied else "says"
+    evidence = _cite(brain, proof, f"But a rule {verb} that {say(brain, proof.triple)}")
+    evidence.kind = "conflict"
     return evidence
+
+
+def rival_evidence(brain: Brain, triple: Triple, rival: Proof) -> Evidence:
+    """Against a statement whose head has another tail, and room for only one."""
+    grounds = list(islice(rival.grounds(), MOST_FACTS))
+    text = f"{_doubt(say(brain, triple))}, because {_clause(brain, rival.triple)}."
+    if rival.premises:
+        text += f" {proof_evidence(brain, rival).text}"
+    facts = [ground.triple for ground in grounds]
+    return Evidence(facts, rival.probability, text, "other_answer", rule=rival.rule)
+
+
+def guessed_evidence(
+    brain: Brain, question: Question, probabilities: Mapping[str, float]
+) -> dict[str, list[Evidence]]:
+    """The reasons for each guess. Where there are none, one item says so."""
+    explained = brain.predictor.explain(question, list(probabilities))
+    evidence = {}
+    for (entity, probability), reasons in zip(probabilities.items(), explained, strict=True):
+        claim = say(brain, question.answered_by(entity))
+        cited = [
+            _from_reason(reason, f"{_belief(claim, probability)}, because {_why(brain, reason)}")
+            for reason in _worth_saying(reasons)
+        ]
+        text = f"No stored fact shows that {claim}: only the network speaks to it."
+        evidence[entity] = cited or [Evidence([], probability, text, "network")]
+    return evidence
+
+
+def evidence_against(brain: Brain, triple: Triple, reason: Reason) -> Evidence:
+    """The model's ground against a statement."""
+    opening, clauses = _doubt(say(brain, triple)), [_clause(brain, fact) for fact in reason.facts]
+    if reason.kind == "rival":  # its first fact is a guess
+        text = f"{opening}, because it is far likelier that {clauses[0]}."
+        return _from_reason(reason._replace(facts=reason.facts[1:]), text)
+    if reason.kind == "never":
+        record = f"In {reason.cases} cases like this one, it never went together with that."
+    else:
+        record = f"In {reason.held} of {reason.cases} cases there is only one."
+    return _from_reason(reason, f"{opening}, because {listed(clauses)}. {record}")
+
+
+def _belief(claim: str, probability: float) -> str:
+    return f"I think {claim}" if probability >= CONFIDENT else f"It may be that {claim}"
+
+
+def _doubt(claim: str, against: float = 1.0) -> str:
+    return f"I do not think {claim}" if against >= CONFIDENT else f"It may be false that {claim}"
+
+
+def _seen(brain: Brain, sighting: Statement) -> str:
+    when = ago(time.time() - (sighting.updated_at or 0.0))
+    return f"I saw {when} that {say(brain, sighting.triple)}"
+
+
+def _clause(brain: Brain, triple: Triple) -> str:
+    statement = brain.knowledge.lookup(triple)
+    if statement and statement.denied:
+        return f"I was told it is false that {say(brain, triple)}"
+    if statement and statement.expires_at is not None:
+        return _seen(brain, statement)
+    return say(brain, triple)
+
+
+def _cite(brain: Brain, proof: Proof, opening: str) -> Evidence:
+    grounds = proof.grounds()
+    cited = list(islice(grounds, MOST_FACTS))
+    clauses = [_clause(brain, ground.triple) for ground in cited[:MOST_CLAUSES]]
+    if len(cited) > MOST_CLAUSES:
+        clauses.append("so on")
+    facts = [ground.triple for ground in cited if not ground.denied]
+    text = f"{opening}, because {listed(clauses)}."
+    if proof.rule in (None, CLASS_RULE):
+        return Evidence(facts, proof.probability, text, "class", proof.held, proof.cases)
+    return Evidence(facts, proof.probability, text, "rule", rule=proof.rule)
+
+
+def _worth_saying(reasons: Sequence[Reason]) -> list[Reason]:
+    """Not those far weaker than the best, nor a long path where a short reason exists."""
+    least = WEAKER * max((reason.confidence for reason in reasons), default=0.0)
+    strong = [reason for reason in reasons if reason.confidence >= least]
+    short = [one for one in reasons if one.kind != "path" or len(one.facts) <= SHORT_PATH]
+    return [reason for reason in strong if reason in short] or short[:1] or strong
+
+
+def _why(brain: Brain, reason: Reason) -> str:
+    clauses = [_clause(brain, fact) for fact in reason.facts]
+    if reason.kind == "star":
+        because = f"{clauses[0]}, just as {clauses[1]}, and {clauses[2]}."
+    else:
+        because = f"{listed(clauses)}."
+    if reason.cases >= FEW_CASES:
+        return f"{because} That pattern held in {reason.held} of {reason.cases} cases."
+    return f"{because} I know of few such cases." if reason.cases else because
+
+
+def _from_reason(reason: Reason, text: str) -> Evidence:
+    facts = list(reason.facts)
+    return Evidence(facts, reason.confidence, text, reason.kind, reason.held, reason.cases)

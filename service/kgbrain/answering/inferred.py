@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from kgbrain.answering.brain import Brain
+from kgbrain.answering.inference import Inference
 from kgbrain.answering.suggestions import questions_about
 from kgbrain_model.facts import Statement
 
@@ -14,8 +15,8 @@ def inferred_facts(brain: Brain, heads: Iterable[str], least: float) -> Iterator
     for head in heads:
         questions = [question for question in questions_about(brain, head) if not question.inverse]
         for question, ranking in zip(questions, brain.predictor.rank(questions), strict=True):
-            excluded = brain.knowledge.excluded(question)
-            if any(best.probability >= least for best in ranking.top(1, excluded=excluded)):
-                for guess in ranking.top(MOST_ANSWERS, excluded=excluded):
-                    if guess.probability >= least:
-                        yield Statement(*question.answered_by(guess.entity), guess.probability)
+            inference = Inference(brain, question)
+            if any(best.probability >= least for best in inference.best(ranking, 1)):
+                for entity, _, probability in inference.best(ranking, MOST_ANSWERS):
+                    if probability >= least:
+                        yield Statement(*question.answered_by(entity), probability)

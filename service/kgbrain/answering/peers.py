@@ -30,7 +30,7 @@ def _peers(brain: Brain, entity: str) -> set[str]:
         _, relation, inverse = question
         for fact in brain.knowledge.known(question, limit=1):
             answer = fact.head if inverse else fact.tail
-            if relation in brain.instance_relations and not inverse:
+            if relation in brain.reasoning.rulebook.classes.instance and not inverse:
                 peers.add(answer)
             shared = brain.knowledge.known(Question(answer, relation, not inverse), PEERS_A_ROLE)
             peers.update(other.tail if inverse else other.head for other in shared)

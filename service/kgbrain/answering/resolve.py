@@ -1,13 +1,16 @@
 """From names as people say them to ids, with no silent guess."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.answering.peers import Role, roles_of_peers
+from kgbrain.answering.wording import say
 from kgbrain.knowledge.paging import Filter, page_of
 from kgbrain.schemas.replies import Kind, Meaning
 from kgbrain_model.facts import Question, Triple
+from kgbrain_model.names import fold
+from kgbrain_model.vocabularies import spellings
 
 NEAREST = 5  # ids offered for an unknown name
 MEANINGS = 20  # listed for an ambiguous one
@@ -20,7 +23,7 @@ def no_such_name(brain: Brain, kind: Kind, name: str) -> NoSuchNameError:
 
 
 def resolve_relation(brain: Brain, name: str) -> str:
-    ids = brain.relations.called(name)
+    ids = _called(brain, "relation", name)
     if not ids:
         raise no_such_name(brain, "relation", name)
     if len(ids) == 1:
@@ -34,7 +37,7 @@ def resolve_relation(brain: Brain, name: str) -> str:
 
 def resolve_entity(brain: Brain, name: str, role: Role | None = None) -> str:
     """The one entity called `name`, or the only one of several that fits `role`."""
-    ids = brain.entities.called(name)
+    ids = _called(brain, "entity", name)
     if not ids:
         raise no_such_name(brain, "entity", name)
     if len(ids) > 1 and role is not None:
@@ -42,6 +45,25 @@ def resolve_entity(brain: Brain, name: str, role: Role | None = None) -> str:
     if len(ids) == 1:
         return ids[0]
     raise AmbiguousNameError("entity", name, _told_apart(brain, ids[:MEANINGS]))
+
+
+def _defined_names(brain: Brain, kind: Kind) -> Collection[str]:
+    """Those that rules, declarations and axioms use, which may be in no stored fact."""
+    rulebook = brain.reasoning.rulebook
+    return rulebook.stated.entities if kind == "entity" else rulebook.defined_relations
+
+
+def _called(brain: Brain, kind: Kind, name: str) -> list[str]:
+    ids = brain.names(kind).called(name)
+    if ids == [name]:
+        return ids
+    defined = _defined_names(brain, kind)
+    if name in defined:
+        return [name]
+    if not ids and (iri := spellings(name)[-1]) != name:
+        return _called(brain, kind, iri)
+    spelling = fold(name)
+    return ids or sorted(id for id in defined if spelling in (fold(id), fold(brain.label(id))))
 
 
 def _fitting(brain: Brain, ids: list[str], role: Role) -> list[str]:
@@ -74,4 +96,4 @@ def _some_facts(brain: Brain, entity: str) -> Iterable[tuple[Question, str]]:
 
 
 def _meaning(brain: Brain, id: str, fact: Triple | None) -> Meaning:
-    return Meaning(id, brain.label(id), fact, brain.say(fact) if fact else "no stored fact")
+    return Meaning(id, brain.label(id), fact, say(brain, fact) if fact else "no stored fact")

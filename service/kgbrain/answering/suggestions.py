@@ -1,20 +1,23 @@
-"""The likeliest missing facts.
+"""The missing facts whose answers would teach the most.
 
 Ranking every question of a large graph takes minutes. So a `Survey` walks through them a few at
 a time, and `Leads` remembers the promising ones from one request to the next.
 """
 
+import math
 from collections.abc import Sequence
 from heapq import nlargest
+from typing import NamedTuple
 
 import numpy as np
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.evidence import inferred_evidence
+from kgbrain.answering.evidence import guessed_evidence
+from kgbrain.answering.inference import Inference
 from kgbrain.answering.peers import USUAL, roles_of, roles_of_peers
+from kgbrain.answering.wording import say
 from kgbrain.schemas.replies import Suggestion
 from kgbrain_model.facts import Question, Triple
-from kgbrain_model.inference.ranking import Guess
 
 LEADS = 2000  # questions remembered
 QUESTIONS_A_VISIT = 4  # so that a short survey sees many entities
@@ -55,43 +58,90 @@ class Survey:
         return questions[:QUESTIONS_A_VISIT]
 
 
+class Lead(NamedTuple):
+    question: Question
+    entity: str
+    probability: float
+    worth: float
+    # Leads with one topic ask the same thing, of different instances of a class.
+    topic: Question
+
+
 class Leads:
     """Questions, each with the guesses that it had when it was last ranked."""
 
     def __init__(self, guesses_a_question: int) -> None:
         self._k = guesses_a_question
-        self._guesses: dict[Question, list[Guess]] = {}
+        self._leads: dict[Question, list[Lead]] = {}
 
     def consider(self, brain: Brain, questions: Sequence[Question]) -> None:
         for question, ranking in zip(questions, brain.predictor.rank(questions), strict=True):
-            guesses = ranking.top(self._k, excluded=brain.knowledge.excluded(question))
+            guesses = Inference(brain, question).guesses(ranking, self._k)
             if guesses and question.subject in brain.knowledge.entities:  # else it is forgotten
-                self._guesses[question] = guesses
+                topic, reach = _topic_and_reach(brain, question)
+                self._leads[question] = [
+                    Lead(question, entity, probability, _entropy(probability) * reach, topic)
+                    for entity, _, probability in guesses
+                ]
             else:
-                self._guesses.pop(question, None)
-        if len(self._guesses) > 2 * LEADS:
-            self._guesses = {question: self._guesses[question] for question in self.best(LEADS)}
+                self._leads.pop(question, None)
+        if len(self._leads) > 2 * LEADS:
+            self._leads = {question: self._leads[question] for question in self.best(LEADS)}
 
     def update(self, questions: Sequence[Question], fresher: "Leads") -> None:
         """Takes over what `fresher` found for `questions`, be it nothing."""
         for question in questions:
-            if question in fresher._guesses:
-                self._guesses[question] = fresher._guesses[question][: self._k]
+            if question in fresher._leads:
+                self._leads[question] = fresher._leads[question][: self._k]
             else:
-                self._guesses.pop(question, None)
+                self._leads.pop(question, None)
 
     def best(self, count: int) -> list[Question]:
-        return nlargest(count, self._guesses, key=lambda q: self._guesses[q][0].probability)
+        """One for each topic."""
+        firsts = sorted((leads[0] for leads in self._leads.values()), key=_by_worth)
+        of_topic = {lead.topic: lead for lead in firsts}
+        return [lead.question for lead in nlargest(count, of_topic.values(), key=_by_worth)]
 
     def suggestions(self, brain: Brain, limit: int) -> list[Suggestion]:
-        guesses = [(question, guess) for question, some in self._guesses.items() for guess in some]
-        guesses.sort(key=lambda pair: -pair[1].probability)
+        """Each question's best guess comes before any question's second."""
+        placed = [pair for leads in self._leads.values() for pair in enumerate(leads)]
+        placed.sort(key=lambda pair: (pair[0] > 0, -pair[1].worth))
         found: dict[Triple, Suggestion] = {}
-        for question, (entity, _, probability) in guesses:
+        asked: set[Triple] = set()
+        for _, (question, entity, probability, _, topic) in placed:
             triple = question.answered_by(entity)
-            if triple not in found and brain.knowledge.lookup(triple) is None:
-                (evidence,) = inferred_evidence(brain, question, [(entity, probability)])
-                found[triple] = Suggestion(*triple, probability, brain.say(triple), evidence)
-                if len(found) == limit:
-                    break
+            same = question.answered_by(_class_of(brain, entity)) if question.inverse else None
+            same = same or topic.answered_by(entity)
+            if triple in found or same in asked or brain.knowledge.lookup(triple):
+                continue
+            asked.add(same)
+            evidence = guessed_evidence(brain, question, {entity: probability})[entity]
+            found[triple] = Suggestion(*triple, probability, say(brain, triple), evidence)
+            if len(found) == limit:
+                break
         return list(found.values())
+
+
+def _by_worth(lead: Lead) -> float:
+    return lead.worth
+
+
+def _entropy(probability: float) -> float:
+    """What a yes or a no would tell, in bits."""
+    return -sum(p * math.log2(p) for p in (probability, 1 - probability) if p > 0)
+
+
+def _class_of(brain: Brain, entity: str) -> str:
+    """The class that it is an instance of, or else itself."""
+    links = brain.reasoning.rulebook.instance_links
+    kinds = (kind for link in links for kind in brain.knowledge.answers(Question(entity, link)))
+    return min(kinds, default=entity)
+
+
+def _topic_and_reach(brain: Brain, question: Question) -> tuple[Question, float]:
+    """An answer about a class passes to its members, so it is worth more the more it has."""
+    rulebook, members = brain.reasoning.rulebook, 0
+    if not question.inverse and rulebook.traits(question.relation).inherit:
+        for link in (*rulebook.instance_links, *rulebook.subclass_links):
+            members += brain.knowledge.count(Question(question.subject, link, True))
+    return question._replace(subject=_class_of(brain, question.subject)), 1 + math.log1p(members)

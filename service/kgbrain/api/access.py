@@ -10,7 +10,7 @@ Headers = dict[bytes, bytes]
 HEALTH_PATHS = frozenset({"/healthz", "/readyz"})
 # These hold no facts, and a browser cannot send a key before the console has asked for it.
 _PUBLIC_PATHS = HEALTH_PATHS | {"/", "/docs", "/openapi.json"}
-_QUESTION_PATHS = frozenset({"/complete", "/complete/batch", "/check"})
+_QUESTION_PATHS = frozenset({"/complete", "/complete/batch", "/check", "/query"})
 
 
 class Access:

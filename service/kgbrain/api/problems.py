@@ -14,7 +14,7 @@ from kgbrain.engine.core import RevisionNotReachedError
 from kgbrain.registry.versions import UnknownModelError
 from kgbrain.schemas.replies import Problem
 from kgbrain.schemas.requests import describe_faults
-from kgbrain.store.errors import StoreError
+from kgbrain.store.errors import StoreError, UnknownRuleError
 from kgbrain_model.errors import InputError, KgbrainError, ModelFolderError
 
 MEDIA_TYPE = "application/problem+json"
@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 _CODES: dict[type[KgbrainError], tuple[int, str]] = {
     UnknownModelError: (404, "unknown_model"),
+    UnknownRuleError: (404, "unknown_rule"),
     ModelFolderError: (409, "damaged_model"),
     InputError: (422, "invalid_request"),
     RevisionNotReachedError: (503, "revision_not_reached"),

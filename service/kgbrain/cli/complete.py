@@ -35,7 +35,7 @@ def complete(
         typer.echo(orjson.dumps(completion))
         return
     for answer in completion.answers:
-        origin = "known" if answer.known else "inferred"
+        origin = "known" if answer.known else answer.basis
         label = "" if answer.label == answer.entity else f"  ({_printable(answer.label)})"
         typer.echo(f"{answer.probability:.3f}  {origin:8}  {answer.entity}{label}")
         for evidence in answer.evidence:

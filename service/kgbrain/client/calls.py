@@ -1,7 +1,7 @@
 """Each route, described once. `Client` and `AsyncClient` make these their methods."""
 
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Required, TypedDict, TypeVar, Unpack
 from urllib.parse import quote
@@ -9,9 +9,11 @@ from urllib.parse import quote
 from kgbrain.client.errors import ServiceError, error_for
 from kgbrain.client.session import Call, Session, given, reader
 from kgbrain.schemas import replies as schemas
+from kgbrain.schemas.patterns import WrittenTerm
 from kgbrain_model.facts import Triple
 
 T = TypeVar("T")
+Pattern = Sequence[WrittenTerm]
 
 _BULK_TIMEOUT = 300  # seconds for a call whose work grows with its input
 
@@ -30,6 +32,27 @@ class Query(QueryOptions, total=False):
     head: str
     relation: Required[str]
     tail: str
+
+
+class JoinOptions(TypedDict, total=False):
+    select: list[str]
+    guess: bool
+    k: int
+    min_probability: float
+    explain: bool
+
+
+class Traits(TypedDict, total=False):
+    """None withdraws a declaration."""
+
+    single_valued: bool | None
+    changing: bool | None
+    inherit: bool | None
+    guess: bool | None
+    symmetric: bool | None
+    transitive: bool | None
+    inverse_of: str | None
+    says: str | None
 
 
 class WriteOptions(TypedDict, total=False):
@@ -71,6 +94,18 @@ def check(self: Session, head: str, relation: str, tail: str) -> Call[schemas.Ch
     """A verdict on one statement."""
     body = {"head": head, "relation": relation, "tail": tail, **_freshness(self)}
     return Call("POST", "/check", reader(schemas.Check), body)
+
+
+def query(
+    self: Session,
+    where: Iterable[Pattern],
+    *,
+    not_: Iterable[Pattern] = (),
+    **options: Unpack[JoinOptions],
+) -> Call[schemas.Results]:
+    """Match all the patterns of `where`, and none of `not_`. "?x" is a variable."""
+    body = {"where": list(where), "not": list(not_), **options, **_freshness(self)}
+    return Call("POST", "/query", reader(schemas.Results), body)
 
 
 def add(
@@ -127,6 +162,30 @@ def drop_label(self: Session, id: str) -> Call[schemas.Written]:
     return Call("DELETE", "/labels", reader(schemas.Written), params={"id": id}, headers=_once())
 
 
+def declare(self: Session, relation: str, **traits: Unpack[Traits]) -> Call[schemas.Written]:
+    """Say what a relation means. Other traits stay as they are."""
+    body = {"relations": [{"id": relation, **traits}]}
+    return Call("POST", "/relations", reader(schemas.Written), body, headers=_once())
+
+
+def rule(
+    self: Session, id: str, if_: Iterable[Pattern], then: Pattern, *, deny: bool = False
+) -> Call[schemas.Written]:
+    """State that whatever matches all of `if_` entails `then`, or denies it."""
+    body = {"rules": [{"id": id, "if": list(if_), "then": then, "deny": deny}]}
+    return Call("POST", "/rules", reader(schemas.Written), body, headers=_once())
+
+
+def rules(self: Session) -> Call[schemas.Rules]:
+    """The rules, by id."""
+    return _get(self, "/rules", schemas.Rules)
+
+
+def drop_rule(self: Session, id: str) -> Call[schemas.Written]:
+    """Drop a rule, and with it all that it entailed."""
+    return Call("DELETE", f"/rules/{_segment(id)}", reader(schemas.Written), headers=_once())
+
+
 def import_file(
     self: Session, path: str | Path, *, columns: str | None = None
 ) -> Call[schemas.Written]:
@@ -163,15 +222,15 @@ def entities(self: Session, q: str = "", *, limit: int | None = None) -> Call[sc
     return _get(self, "/entities", schemas.Matches, q=q, limit=limit)
 
 
-def relations(self: Session, q: str = "", *, limit: int | None = None) -> Call[schemas.Matches]:
-    """Search relations by id, label and alias."""
-    return _get(self, "/relations", schemas.Matches, q=q, limit=limit)
+def relations(self: Session, q: str = "", *, limit: int | None = None) -> Call[schemas.Relations]:
+    """Search relations by id, label and alias. Each comes with its traits."""
+    return _get(self, "/relations", schemas.Relations, q=q, limit=limit)
 
 
 def suggestions(
     self: Session, entity: str | None = None, *, limit: int | None = None
 ) -> Call[schemas.Suggestions]:
-    """The likeliest missing facts, about one entity or over the graph."""
+    """The missing facts that would teach the most, about one entity or over the graph."""
     return _get(self, "/suggestions", schemas.Suggestions, entity=entity, limit=limit)
 
 
@@ -197,13 +256,16 @@ def models(self: Session) -> Call[schemas.Models]:
 
 def activate(self: Session, model: str) -> Call[schemas.Models]:
     """Serve this version, and pin it."""
-    segment = quote(model, safe="").replace(".", "%2E")
-    return Call("POST", f"/models/{segment}/activate", reader(schemas.Models))
+    return Call("POST", f"/models/{_segment(model)}/activate", reader(schemas.Models))
 
 
 def unpin(self: Session) -> Call[schemas.Models]:
     """Let retraining replace the active model again."""
     return Call("POST", "/models/unpin", reader(schemas.Models))
+
+
+def _segment(name: str) -> str:
+    return quote(name, safe="").replace(".", "%2E")
 
 
 def _freshness(session: Session) -> dict[str, int | None]:

@@ -32,10 +32,10 @@ function useName(offer, { code, name }) {
 
 function completion({ answers, query, confident, model }) {
   const missing = "head" in query ? "tail" : "head";
-  const row = ({ entity, label, known, probability, evidence, expires_at }, index) => {
+  const row = ({ entity, label, known, basis, probability, evidence, expires_at }, index) => {
     const status = expires_at ? `seen, until ${when(expires_at)}` : "known";
     return claimRow({
-      title: [html("bdi", { title: entity }, label), known ? badge(status, "good") : badge("inferred")],
+      title: [html("bdi", { title: entity }, label), known ? badge(status, "good") : badge(basis)],
       probability,
       evidence,
       fact: { ...query, [missing]: entity },
@@ -45,15 +45,15 @@ function completion({ answers, query, confident, model }) {
   };
   return [
     !confident && html("p.caution", {}, "No answer is likely. A robot should say that it does not know."),
-    model === null && note("There is no model yet, so answers come from stored facts and classes alone."),
+    model === null && note("There is no model yet, so answers come from stored facts, rules and classes alone."),
     html("ol.claims", {}, answers.map(row)),
   ];
 }
 
-function verdict({ verdict, plausibility, evidence, query }) {
+function verdict({ verdict, probability, basis, evidence, query }) {
   const row = claimRow({
-    title: ["This statement is", badge(verdict, TONES[verdict])],
-    probability: plausibility,
+    title: ["This statement is", badge(verdict, TONES[verdict]), basis && basis !== "stored" && badge(basis)],
+    probability: verdict === "unknown" && !evidence.length ? null : probability,
     evidence,
     fact: query,
     modes: { known: ["deny"], denied: ["add"] }[verdict] ?? ["add", "deny"],

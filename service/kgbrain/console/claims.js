@@ -4,7 +4,7 @@ import { write } from "./api.js";
 import { fill, html, percent, warning } from "./dom.js";
 import { drawReason } from "./graph.js";
 
-const DRAWN = ["path", "star", "class"];
+const DRAWN = ["path", "star", "class", "rule"];
 const BUTTONS = { add: ["Confirm", "good"], deny: ["Deny", "bad"] };
 
 /** A row that opens on its reasons. `modes` are the writes that it offers. */

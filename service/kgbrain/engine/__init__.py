@@ -2,11 +2,12 @@
 
 from kgbrain.engine.asking import Asking
 from kgbrain.engine.browsing import Browsing
+from kgbrain.engine.meaning import Meaning
 from kgbrain.engine.operating import Operating
 from kgbrain.engine.telling import Telling
 
 __all__ = ["Engine"]
 
 
-class Engine(Asking, Telling, Browsing, Operating):
+class Engine(Asking, Meaning, Telling, Browsing, Operating):
     """What routes and commands call. Its coroutines belong to one event loop."""

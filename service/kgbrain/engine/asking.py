@@ -7,10 +7,12 @@ from pathlib import Path
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.check import check
 from kgbrain.answering.complete import complete
+from kgbrain.answering.query import query
 from kgbrain.engine.batches import answer_batch
 from kgbrain.engine.core import Core
 from kgbrain.engine.suggesting import Suggester
-from kgbrain.schemas.replies import Check, Completion, Suggestions
+from kgbrain.schemas.meanings import JoinedQuery
+from kgbrain.schemas.replies import Check, Completion, Results, Suggestions
 from kgbrain.schemas.requests import Claim, Query
 from kgbrain.settings import AnswerSettings
 from kgbrain_model.folder import load_model
@@ -35,6 +37,10 @@ class Asking(Core):
     async def check(self, claim: Claim) -> Check:
         async with self.turn(claim.min_revision) as brain:
             return check(brain, claim)
+
+    async def query(self, asked: JoinedQuery) -> Results:
+        async with self.turn(asked.min_revision) as brain:
+            return query(brain, asked)
 
     async def suggest(self, entity: str | None, limit: int, min_revision: int = 0) -> Suggestions:
         return await self._suggester.suggest(entity, limit, min_revision)

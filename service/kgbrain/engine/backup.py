@@ -63,7 +63,12 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
             for file in sorted(filter(Path.is_file, folder.iterdir())):
                 archive.write(file, f"{MODELS}/{model_id}/{file.name}", zipfile.ZIP_STORED)
         with archive.open(FACTS, "w", force_zip64=True) as facts:
-            write_facts(knowledge.statements(), knowledge.labels, cast(BinaryIO, facts))
+            write_facts(
+                knowledge.statements(),
+                knowledge.labels,
+                cast(BinaryIO, facts),
+                definitions=knowledge.definitions,
+            )
         index = Index(changes=replica.head.changes, control=control)
         archive.writestr(INDEX, index.model_dump_json())
     return Contents(knowledge.counts.statements, len(knowledge.labels), len(control.versions))
@@ -80,7 +85,7 @@ def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
             registry.install(model_id, partial(shutil.move, scratch / MODELS / model_id))
     old_runs = runs_folder(store)
     # The new control document ends any lease, so a run on the old facts cannot publish.
-    write = Write(contents.statements, labels=contents.labels)
+    write = Write(contents.statements, labels=contents.labels, definitions=contents.definitions)
     replace_all(store, write, index.changes, index.control.model_dump_json())
     for model_id in before.versions.keys() - index.control.versions.keys():
         registry.remove(model_id)

@@ -1,8 +1,10 @@
 """Looking through what is known."""
 
+from kgbrain.answering.brain import Brain
+from kgbrain.answering.relations import describe_relation, search_relations
 from kgbrain.engine.core import Core
 from kgbrain.knowledge.paging import Filter, page_of
-from kgbrain.schemas.replies import FactPage, Kind, Match, Matches, Stats, StoredFact
+from kgbrain.schemas.replies import FactPage, Match, Matches, Relations, Stats, StoredFact
 from kgbrain_model.facts import Label
 
 
@@ -23,13 +25,14 @@ class Browsing(Core):
         ]
         return FactPage(triples, page.cursor)
 
-    async def search(self, kind: Kind, text: str, limit: int, min_revision: int = 0) -> Matches:
-        matches = []
+    async def search_entities(self, text: str, limit: int, min_revision: int = 0) -> Matches:
         async with self.turn(min_revision) as brain:
-            for id in brain.names(kind).search(text, limit):
-                label = brain.knowledge.labels.find(id) or Label("")
-                matches.append(Match(id, brain.label(id), list(label.aliases), label.description))
-        return Matches(matches)
+            return Matches([_match(brain, id) for id in brain.entities.search(text, limit)])
+
+    async def search_relations(self, text: str, limit: int, min_revision: int = 0) -> Relations:
+        async with self.turn(min_revision) as brain:
+            ids = search_relations(brain, text, limit)
+            return Relations([describe_relation(brain, _match(brain, id)) for id in ids])
 
     async def stats(self, min_revision: int = 0) -> Stats:
         async with self.turn(min_revision) as brain:
@@ -42,3 +45,8 @@ class Browsing(Core):
                 brain.model_id,
                 brain.predictor.provider,
             )
+
+
+def _match(brain: Brain, id: str) -> Match:
+    label = brain.knowledge.labels.find(id) or Label("")
+    return Match(id, brain.label(id), list(label.aliases), label.description)

@@ -131,7 +131,7 @@ class Core:
         self.require_store()
         if self._has_loaded("model_swap") and (model := self.brain.model):
             write = replace(write, model_names=model.vocabulary)
-        return self.replica.write(write)
+        return self.replica.write(replace(write, classes=self.settings.class_relations))
 
     def _catch_up(self) -> None:
         with suppress(StoreUnavailableError):  # questions are answered from what is here

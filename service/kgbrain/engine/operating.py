@@ -61,7 +61,14 @@ class Operating(Core):
         self, stream: BinaryIO, format: Format, inferred: Iterable[Statement] = ()
     ) -> Exported:
         knowledge = self.replica.knowledge
-        write_facts(knowledge.statements(), knowledge.labels, stream, format, inferred)
+        write_facts(
+            knowledge.statements(),
+            knowledge.labels,
+            stream,
+            format,
+            inferred,
+            knowledge.definitions,
+        )
         return Exported(knowledge.counts.statements, len(knowledge.labels), knowledge.revision)
 
     def back_up(self, stream: BinaryIO) -> backup.Contents:

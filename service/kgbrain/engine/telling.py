@@ -84,7 +84,12 @@ class Telling(Core):
     async def add_contents(
         self, contents: FileContents, key: IdempotencyKey | None = None
     ) -> Written:
-        write = Write(contents.statements, labels=contents.labels, idempotency_key=key)
+        write = Write(
+            contents.statements,
+            labels=contents.labels,
+            definitions=contents.definitions,
+            idempotency_key=key,
+        )
         receipt = await self.commit(write)
         twins = await asyncio.to_thread(self._with_stored_twins, contents, receipt.created)
         return Written(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kgbrain_model.arrays import Codes, Flags, Ints, as_id, inner_kernel, kernel
+from kgbrain_model.arrays import Codes, Doubles, Flags, Ints, as_id, inner_kernel, kernel
 from kgbrain_model.facts import BELIEVED
 from kgbrain_model.graph.index import (
     HIDDEN,
@@ -90,7 +90,8 @@ def _standing(table: Layered, row: int) -> int:
 @inner_kernel
 def _in_force(table: Layered, top: int) -> int:
     lasting, sighting = _rows(table, top)
-    return lasting if sighting == NO_ROW or _standing(table, lasting) == DENIED else sighting
+    below = _standing(table, lasting)
+    return lasting if below == DENIED or below > _standing(table, sighting) else sighting
 
 
 @kernel
@@ -140,6 +141,16 @@ def edges_of(table: Layered, subjects: Ints, relation: int, inverse: bool) -> tu
                     rows[count] = _in_force(table, as_id(table.slab.values[at]))
                     count += 1
     return edges[:count], rows[:count]
+
+
+@kernel
+def answers_in_force(
+    table: Layered, confidence: Doubles, subject: int, relation: int
+) -> tuple[Ints, Doubles]:
+    """The stored answers, doubted ones too, and their confidences."""
+    edges, rows = edges_of(table, np.array([subject]), relation, relation & 1 == 1)
+    stated = table.standing[rows] != DENIED
+    return edges[stated, 2], confidence[rows[stated]]
 
 
 @kernel

@@ -1,6 +1,6 @@
 """What can be asked of the live knowledge."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -21,6 +21,7 @@ from kgbrain_model.statements import Statements
 
 HUB_ANSWERS = 64  # from this many answers on, what is worked out is kept until the subject changes
 MOST_HUBS = 2000
+FACTS_AT_ONCE = 1000  # a reader may want only the first few
 
 Derived = TypeVar("Derived", bound=Collection[Any])
 
@@ -93,8 +94,7 @@ class Knowledge(KnowledgeState):
 
     def lookup(self, triple: Triple) -> Statement | None:
         """The statement in force, which may be a denial."""
-        ids, tail = self.ids(Question(*triple[:2])), self.vocabulary.entities.get(triple[2])
-        row = NO_ROW if ids is None or tail is None else layers.row_in_force(self.table, *ids, tail)
+        row = self._row(triple)
         return None if row == NO_ROW else self.stated([triple], np.array([row]))[0]
 
     def known(
@@ -103,7 +103,7 @@ class Knowledge(KnowledgeState):
         limit: int | None = None,
         candidates: Collection[str] | None = None,
     ) -> list[Statement]:
-        """Stored answers: sightings first, then by confidence, then newest first."""
+        """Stored answers, believed before doubted: sightings first, then by confidence and age."""
         if (ids := self.ids(question)) is None or not len(known := self._derive(_in_order, ids)):
             return []
         if candidates is not None:
@@ -116,15 +116,28 @@ class Knowledge(KnowledgeState):
         ids = self.ids(question)
         return self._entity_names.take(self.graph.answers(*ids)) if ids else []
 
+    def confidence(self, triple: Triple) -> float | None:
+        """Of a fact that is stored and not denied."""
+        row = self._row(triple)
+        is_stated = row != NO_ROW and self.table.standing.item(row) != DENIED
+        return self.details.confidence.item(row) if is_stated else None
+
     def confidences(self, question: Question) -> dict[str, float]:
-        """Of the stored answers, doubted ones too, in the order of `known`."""
-        if (ids := self.ids(question)) is None or not len(known := self._derive(_in_order, ids)):
+        """Of the stored answers, doubted ones too, in no order of merit."""
+        if (ids := self.ids(question)) is None:
             return {}
-        names, confidences = (
-            self._entity_names.take(known[:, 0]),
-            self.details.confidence[known[:, 1]],
-        )
-        return dict(zip(names, confidences.tolist(), strict=True))
+        answers, confidences = layers.answers_in_force(self.table, self.details.confidence, *ids)
+        return dict(zip(self._entity_names.take(answers), confidences.tolist(), strict=True))
+
+    def facts_of(self, relation: str) -> Iterator[tuple[Triple, float]]:
+        """The stored ones, doubted too, with their confidences. This reads the whole index."""
+        if (id := self.vocabulary.relations.get(relation)) is not None:
+            facts, rows = layers.edges_of(self.table, self.entities.ids(), 2 * id, False)
+            for start in range(0, len(rows), FACTS_AT_ONCE):
+                some = np.arange(start, min(start + FACTS_AT_ONCE, len(rows)))
+                some = some[self.table.standing[rows[some]] != DENIED]
+                confidences = self.details.confidence[rows[some]].tolist()
+                yield from zip(self.vocabulary.decode(facts[some]), confidences, strict=True)
 
     def count(self, question: Question) -> int:
         """Of the believed answers."""
@@ -207,6 +220,13 @@ class Knowledge(KnowledgeState):
     def _entity_names(self) -> Strings:
         return self.vocabulary.entities.ordered
 
+    def _row(self, triple: Triple) -> int:
+        entities, relation = self.vocabulary.entities, self.vocabulary.relations.get(triple[1])
+        head, tail = entities.get(triple[0]), entities.get(triple[2])
+        if head is None or relation is None or tail is None:
+            return NO_ROW
+        return layers.row_in_force(self.table, head, 2 * relation, tail)
+
     def _answer_counts(self, relation: str, inverse: bool) -> Ints:
         id = self.vocabulary.relations.get(relation)
         return np.empty(0, np.int64) if id is None else self.graph.answer_counts(2 * id + inverse)
@@ -241,7 +261,7 @@ def _in_order(knowledge: Knowledge, subject: int, relation: int) -> Ints:
         details.confidence[rows],
         is_sighting,
     )
-    return known[np.lexsort(merit)[::-1]]
+    return known[np.lexsort((*merit, table.standing[rows]))[::-1]]
 
 
 def _excluded(knowledge: Knowledge, subject: int, relation: int) -> set[str]:

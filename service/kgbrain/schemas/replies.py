@@ -7,11 +7,29 @@ They are plain dataclasses: orjson writes them without validating them again, an
 from dataclasses import dataclass, field
 from typing import Literal
 
+from typing_extensions import TypedDict  # pydantic reads no other before Python 3.12
+
+from kgbrain.schemas.patterns import WrittenPattern
 from kgbrain_model.facts import Triple
 
 Kind = Literal["entity", "relation"]
 Mode = Literal["add", "replace", "retract", "deny", "clear"]
 Verdict = Literal["known", "denied", "likely", "unlikely", "unknown"]
+Basis = Literal["stored", "entailed", "habit", "guess"]
+Origin = Literal["declared", "ontology", "measured", "default"]
+EvidenceKind = Literal[
+    "stored",
+    "denied",
+    "rule",
+    "class",
+    "conflict",
+    "path",
+    "star",
+    "network",
+    "other_answer",
+    "rival",
+    "never",
+]
 
 
 @dataclass
@@ -21,9 +39,10 @@ class Evidence:
     facts: list[Triple]
     confidence: float
     text: str
-    kind: Literal["stored", "denied", "path", "star", "class", "network"]
+    kind: EvidenceKind
     held: int | None = None  # the pattern held this many times...
     cases: int | None = None  # ...in this many
+    rule: str | None = None  # the one that drew the conclusion
 
 
 @dataclass
@@ -35,6 +54,7 @@ class Answer:
     known: bool
     probability: float
     score: float
+    basis: Basis
     evidence: list[Evidence] = field(default_factory=list)
     updated_at: float | None = None
     expires_at: float | None = None
@@ -43,13 +63,14 @@ class Answer:
 
 @dataclass
 class Completion:
-    """Stored answers, then inferred ones. `query` holds the ids that the names resolved to."""
+    """Confident answers, then the others. `query` holds the ids that the names resolved to."""
 
     answers: list[Answer]
     query: dict[str, str]
     confident: bool
     model: str | None
     revision: int
+    truncated: bool = False  # the reasoning met its bound, so answers may be missing
 
 
 @dataclass
@@ -86,11 +107,44 @@ class Check:
     """A verdict on one statement. `plausibility` is null where the model cannot judge it."""
 
     verdict: Verdict
+    probability: float
     plausibility: float | None
+    basis: Basis | None  # null where nothing speaks to the statement
     evidence: list[Evidence]
     query: dict[str, str]
     model: str | None
     revision: int
+    truncated: bool = False  # the reasoning met its bound
+
+
+@dataclass
+class Result:
+    """One way to answer a joined question. Its `basis` is that of its weakest link."""
+
+    bindings: dict[str, str]
+    probability: float
+    basis: Basis
+    evidence: list[Evidence]
+
+
+@dataclass
+class Results:
+    """Likeliest first. `truncated` says that there may be more."""
+
+    results: list[Result]
+    truncated: bool
+    revision: int
+
+
+# A dataclass cannot have a field named "if".
+StoredRule = TypedDict(
+    "StoredRule", {"id": str, "if": list[WrittenPattern], "then": WrittenPattern, "deny": bool}
+)
+
+
+@dataclass
+class Rules:
+    rules: list[StoredRule]
 
 
 @dataclass
@@ -135,6 +189,26 @@ class Match:
 @dataclass
 class Matches:
     matches: list[Match]
+
+
+@dataclass(kw_only=True)
+class Relation(Match):
+    """Its traits as they are in force, and for each where that comes from."""
+
+    single_valued: bool
+    changing: bool
+    inherit: bool
+    guess: bool
+    symmetric: bool
+    transitive: bool
+    inverse_of: str | None
+    says: str
+    origins: dict[str, Origin]
+
+
+@dataclass
+class Relations:
+    matches: list[Relation]
 
 
 @dataclass

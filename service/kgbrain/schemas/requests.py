@@ -67,18 +67,19 @@ class Body(BaseModel):
     def _is_a_small_object(cls, data: Any) -> Any:
         """Pydantic would build an error for each unknown key, however many there are."""
         if not isinstance(data, dict) or len(data) > MAX_KEYS:
-            raise ValueError(f"expected an object with the keys {', '.join(cls.model_fields)}")
+            keys = (field.alias or name for name, field in cls.model_fields.items())
+            raise ValueError(f"expected an object with the keys {', '.join(keys)}")
         return data
 
 
-def _examples(*bodies: Any) -> ConfigDict:
+def examples(*bodies: Any) -> ConfigDict:
     return ConfigDict(json_schema_extra={"examples": list(bodies)})
 
 
 class Query(Body):
     """A relation with its head or its tail. The missing side is absent, null or "?"."""
 
-    model_config = _examples(
+    model_config = examples(
         {"head": "mug", "relation": "found_in", "k": 3, "explain": True},
         {"relation": "found_in", "tail": "kitchen"},
     )
@@ -108,7 +109,7 @@ class Query(Body):
 
 
 class Batch(Body):
-    model_config = _examples(
+    model_config = examples(
         {
             "queries": [
                 {"head": "mug", "relation": "found_in"},
@@ -122,7 +123,7 @@ class Batch(Body):
 
 
 class Claim(Body):
-    model_config = _examples({"head": "mug", "relation": "found_in", "tail": "kitchen"})
+    model_config = examples({"head": "mug", "relation": "found_in", "tail": "kitchen"})
 
     head: Name
     relation: Name
@@ -142,7 +143,7 @@ class NewTriple(Body):
 
 
 class NewTriples(Body):
-    model_config = _examples(
+    model_config = examples(
         {"triples": [{"head": "mug7", "relation": "made_of", "tail": "ceramic"}]},
         {"triples": [{"head": "mug", "relation": "found_in", "tail": "garage"}], "mode": "deny"},
     )
@@ -168,7 +169,7 @@ class NewLabel(Body):
 
 
 class NewLabels(Body):
-    model_config = _examples({"labels": [{"id": "mug", "label": "mug", "aliases": ["beaker"]}]})
+    model_config = examples({"labels": [{"id": "mug", "label": "mug", "aliases": ["beaker"]}]})
 
     labels: list[NewLabel] = Field(max_length=MAX_ITEMS, fail_fast=True)
 

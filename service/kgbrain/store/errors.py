@@ -13,6 +13,10 @@ class StoreUnavailableError(StoreError):
     """A store is down, paused or full. A write that ends so may or may not have been made."""
 
 
+class UnknownRuleError(KgbrainError):
+    """A rule that is to be dropped does not exist."""
+
+
 class UnknownNameError(KgbrainError):
     """A write that may not create names holds a new one."""
 

@@ -10,6 +10,7 @@ from kgbrain.knowledge.batch import removals
 from kgbrain.knowledge.layers import ABSENT, DENIED, DOUBTED, LASTING, SIGHTING
 from kgbrain.schemas.replies import Mode
 from kgbrain_model.arrays import Codes, Flags, Ints
+from kgbrain_model.facts import BELIEVED
 from kgbrain_model.statements import Details, Selection
 
 # For some facts, [facts, 2]: what each layer says of them now.
@@ -59,28 +60,29 @@ def retractions(named: Rows, standings: Standings) -> Rows:
     return Rows.removing(named.facts, chosen)
 
 
-def rows_for(mode: Mode, stated: Rows, rivals: Rows, standings: Standings) -> Rows:
-    """`rivals` are those of `other_tails`, where the mode is `replace`."""
-    if mode == "retract":
-        return retractions(stated, standings).last_of_each()
+def removals_for(mode: Mode, named: Rows, standings: Standings) -> Rows:
     if mode == "clear":
-        return Rows.removing(stated.facts, standings(stated.facts) != ABSENT).last_of_each()
-    # What the batch itself states comes last, and so stands.
-    rows = stated.after(_lifted_passing_denials(stated, standings))
-    return rows.after(retractions(rivals, standings)).last_of_each()
+        return Rows.removing(named.facts, standings(named.facts) != ABSENT).last_of_each()
+    return retractions(named, standings).last_of_each()
 
 
 def other_tails(knowledge: Knowledge, stated: Rows) -> Rows:
-    """The stored triples that share a head and a relation with a statement, in its layer."""
+    """The stored triples that share a head and a relation with a statement, in its layer.
+
+    What is doubted displaces nothing that is believed.
+    """
     stated = stated.take(~stated.details.denied & (stated.facts[:, 0] < knowledge.graph.entities))
-    found = stated.take(slice(0))
+    found, is_believed = stated.take(slice(0)), stated.details.confidence >= BELIEVED
     for is_lasting in (True, False):
-        own = stated.facts[stated.is_lasting == is_lasting]
-        for relation in np.unique(own[:, 1]).tolist():
-            pairs = own[own[:, 1] == relation]
-            stored, _ = layers.edges_of(knowledge.table, np.unique(pairs[:, 0]), relation, False)
+        in_layer = stated.is_lasting == is_lasting
+        for relation in np.unique(stated.facts[in_layer, 1]).tolist():
+            own = in_layer & (stated.facts[:, 1] == relation)
+            pairs = stated.facts[own]
+            stored, rows = layers.edges_of(knowledge.table, np.unique(pairs[:, 0]), relation, False)
             codes = layers.triple_codes(np.concatenate([stored, pairs]))
-            others = stored[~np.isin(codes[: len(stored)], codes[len(stored) :])]
+            gives_way = knowledge.table.standing[rows] == DOUBTED
+            gives_way |= np.isin(stored[:, 0], stated.facts[own & is_believed, 0])
+            others = stored[gives_way & ~np.isin(codes[: len(stored)], codes[len(stored) :])]
             found = Rows(others, removals(np.full(len(others), not is_lasting))).after(found)
     return found
 
@@ -89,10 +91,3 @@ def training_changes(rows: Rows, standings: Standings) -> int:
     """How many lasting facts become or stop being believed or denied."""
     old, new = standings(rows.facts)[:, LASTING], layers.standings_of(rows.details)
     return int(np.sum(rows.is_lasting & (old != new) & (np.maximum(old, new) > DOUBTED)))
-
-
-def _lifted_passing_denials(stated: Rows, standings: Standings) -> Rows:
-    chosen = standings(stated.facts) == DENIED
-    chosen[:, LASTING] = False
-    chosen[:, SIGHTING] &= stated.is_lasting & ~stated.details.denied
-    return Rows.removing(stated.facts, chosen)

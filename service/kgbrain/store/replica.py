@@ -17,6 +17,7 @@ from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import commit_of, read_after
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Head, Store
+from kgbrain.store.moves import Moves
 from kgbrain.store.rewriting import compact, needs_compacting
 from kgbrain.store.snapshot import Loaded
 from kgbrain.store.writes import IdempotencyKey, Receipt, Write, plan
@@ -57,6 +58,7 @@ class Replica:
         self._flag_seen = self._change_flag.value()
         self._exchange_lock = threading.Lock()  # one exchange with the store at a time
         self._outage: StoreError | None = None  # the last read that failed
+        self._moves = Moves()
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._take_over(snapshot.load(store))
@@ -140,14 +142,15 @@ class Replica:
 
         self.store.clock.record()
         now = max(self.store.clock.now(), before.time)
-        batch, created, changes = plan(write, self.knowledge, self.lock, now)
+        batch, created, changes, dropped = plan(write, self.knowledge, self.lock, now, self._moves)
         onto = before._replace(
             revision=before.revision + batch.size, changes=before.changes + changes
         )
         if batch.size:
             onto = onto._replace(time=now)
         accepted = len(write.statements) or len(write.labels) or len(write.definitions)
-        receipt, commit = Receipt(accepted, created, onto.revision), commit_of(batch, before, onto)
+        receipt = Receipt(accepted - dropped, created, onto.revision)
+        commit = commit_of(batch, before, onto)
         if key:
             reply = orjson.dumps([*receipt, key.request]).decode()
             commit = commit._replace(receipt=(_digest(key), reply))

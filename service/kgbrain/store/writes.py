@@ -1,29 +1,36 @@
 """From a request and the present knowledge to the batch that carries it out."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kgbrain.knowledge import Batch, Knowledge
 from kgbrain.knowledge.batch import Definitions, Labels
+from kgbrain.knowledge.layers import NO_ROW
+from kgbrain.reasoning.traits import HAS_MOVED, MEASURED, ClassRelations, traits_of
 from kgbrain.schemas.replies import Kind, Mode
 from kgbrain.store import modes
+from kgbrain.store.corrections import Precedents, Stored, weigh
+from kgbrain.store.defining import changed_definitions, unknown_names
 from kgbrain.store.errors import UnknownNameError
 from kgbrain.store.modes import Rows
+from kgbrain.store.moves import Moves, is_changing
 from kgbrain.store.naming import Naming, Numbered
-from kgbrain_model.arrays import Codes, Flags, Ints
+from kgbrain_model.arrays import Codes, Doubles, Flags, Ints
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Statement
+from kgbrain_model.facts import BELIEVED, Statement
 from kgbrain_model.graph.names import Names
 from kgbrain_model.graph.strings import Strings, pack
 from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.statements import Details, Statements
 
 ROWS_AT_ONCE = 20_000  # read from the knowledge, while questions wait
+SIGHTINGS_WATCHED = 200  # of one write, for a move
 
 
 class IdempotencyKey(NamedTuple):
@@ -42,6 +49,7 @@ class Write:
     create: bool | None = None  # may it bring new names? By default, add and replace may.
     idempotency_key: IdempotencyKey | None = None
     model_names: Vocabulary | None = None  # the serving model's, which are not new
+    classes: ClassRelations = field(default_factory=ClassRelations)
     seed: bool = False  # made only if nothing was ever written
 
     @property
@@ -67,45 +75,82 @@ class Planned(NamedTuple):
     batch: Batch
     created: list[str]
     changes: int  # to the training data
+    dropped: int  # statements that a surer denial has kept out
+
+
+class _Reader:
+    """Reads the knowledge a part at a time, so that questions can come between."""
+
+    def __init__(self, knowledge: Knowledge, lock: AbstractContextManager[object]) -> None:
+        self._knowledge, self._lock = knowledge, lock
+
+    def standings(self, facts: Ints) -> Codes:
+        return self._read(facts, self._knowledge.standings)
+
+    def stored(self, facts: Ints) -> Stored:
+        def read(rows: Ints) -> Doubles:
+            details, values = self._knowledge.details, np.zeros((*rows.shape, 2))
+            found = rows[rows != NO_ROW]
+            values[rows != NO_ROW] = np.c_[details.confidence[found], details.updated_at[found]]
+            return values
+
+        return Stored(*self._read(facts, read).transpose(2, 0, 1))
+
+    def _read(self, facts: Ints, read: Callable[[Ints], NDArray[Any]]) -> NDArray[Any]:
+        parts = []
+        for start in range(0, max(len(facts), 1), ROWS_AT_ONCE):
+            if start:
+                time.sleep(1e-4)  # locks are not fair: let a waiting question have it
+            with self._lock:
+                parts.append(read(self._knowledge.stored_rows(facts[start:][:ROWS_AT_ONCE])))
+        return np.concatenate(parts)
 
 
 def plan(
-    write: Write, knowledge: Knowledge, lock: AbstractContextManager[object], now: float
+    write: Write,
+    knowledge: Knowledge,
+    lock: AbstractContextManager[object],
+    now: float,
+    moves: Moves | None = None,
 ) -> Planned:
     """Sightings may expire meanwhile, under `lock`. Nothing else may change the knowledge."""
-
-    def standings(facts: Ints) -> Codes:
-        parts = [np.empty((0, 2), np.int8)]
-        for start in range(0, len(facts), ROWS_AT_ONCE):
-            if start:
-                time.sleep(1e-4)  # locks are not fair: let a waiting question have it
-            with lock:
-                parts.append(
-                    knowledge.standings(knowledge.stored_rows(facts[start:][:ROWS_AT_ONCE]))
-                )
-        return np.concatenate(parts)
-
     statements, naming = Statements.of(write.statements), Naming(knowledge, write.model_names)
     named = _name(statements, naming)
     created = _admit(write, named)
     given = knowledge.timeline.stored(statements.details, now)
     stated = Rows(named.facts_by_id(), _details(write, given, now))
-    rivals = stated.take(slice(0))
-    if write.mode == "replace":
+    reader, moved, dropped = _Reader(knowledge, lock), set[str](), 0
+    if moves and write.mode in ("add", "replace") and (seen := _confident_sightings(statements)):
         with lock:
-            rivals = modes.other_tails(knowledge, stated)
-    rows = modes.rows_for(write.mode, stated, rivals, standings)
+            moved = moves.relations_moved(knowledge, seen, write.mode == "replace", write.classes)
+
+    def changes(directed: int) -> bool | None:
+        with lock:
+            relation = knowledge.vocabulary.relations.ordered[directed >> 1]
+            return relation in moved or is_changing(traits_of(knowledge, relation, write.classes))
+
+    if write.only_removes:
+        rows = modes.removals_for(write.mode, stated, reader.standings)
+    else:
+        weighed = weigh(stated, Precedents(reader.standings, reader.stored, changes))
+        removed = weighed.lifted
+        if write.mode == "replace":
+            with lock:
+                rivals = modes.other_tails(knowledge, stated.take(~weighed.unheeded))
+            removed = modes.retractions(rivals, reader.standings).after(removed)
+        if dropped := int(weighed.dropped.sum()):
+            stated = stated.take(~weighed.dropped)
+        # What the batch itself states comes last, and so stands.
+        rows = stated.after(removed).last_of_each()
+    measured = {(MEASURED, relation): HAS_MOVED for relation in sorted(moved)}
+    defined = changed_definitions({**write.definitions, **measured}, knowledge)
     batch = Batch(
         facts=rows.facts,
         details=rows.details,
         sources=statements.sources,
         revisions=knowledge.revision + 1 + np.arange(len(rows.facts)),
         labels=_changed_labels(write.labels, knowledge),
-        definitions={
-            (kind, id): definition
-            for (kind, id), definition in write.definitions.items()
-            if definition != knowledge.definitions.get(kind, {}).get(id)
-        },
+        definitions=defined,
     )
     if not write.only_removes:
         entities, relations = (
@@ -114,7 +159,15 @@ def plan(
         batch = replace(batch, new_entities=entities, new_relations=relations)
     if batch.labels:
         created += _name_labelled(batch, naming, created)
-    return Planned(batch, created, modes.training_changes(rows, standings))
+    if defined:
+        created = list(dict.fromkeys([*created, *unknown_names(defined, knowledge)]))
+    return Planned(batch, created, modes.training_changes(rows, reader.standings), dropped)
+
+
+def _confident_sightings(statements: Statements) -> list[Statement]:
+    details = statements.details
+    is_one = ~np.isnan(details.expires_at) & ~details.denied & (details.confidence >= BELIEVED)
+    return list(statements.take(np.flatnonzero(is_one)[:SIGHTINGS_WATCHED])) if is_one.any() else []
 
 
 class _Named(NamedTuple):

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -22,26 +23,70 @@ triples = st.tuples(st.sampled_from("ab"), st.sampled_from(RELATIONS), st.sample
 sides = st.sampled_from([0, 1])
 
 
+def is_denial(statement):
+    return statement is not None and statement.denied
+
+
+def holds(old, new):
+    """Whether a stored denial holds against a new statement. Only the relation r changes."""
+    if not is_denial(old):
+        return False
+    if new.expires_at is None:
+        return new.confidence < old.confidence
+    if new.relation == "r":
+        return new.confidence < min(0.5, old.confidence)
+    return new.confidence <= old.confidence
+
+
 class Reference:
     def __init__(self):
         self.lasting, self.sightings = {}, {}
 
     def write(self, mode, statements):
         is_lasting = statements[0].expires_at is None
-        stated = {s.triple: s._replace(denied=mode == "deny") for s in statements}
-        pairs = {triple[:2] for triple in stated}
-        for layer in [self.lasting, self.sightings] if is_lasting else [self.sightings]:
-            for triple, old in list(layer.items()):
-                if old.denied:
-                    gone = is_lasting and triple in stated and mode in ("add", "replace")
-                elif mode == "replace":
-                    gone = triple[:2] in pairs and triple not in stated
-                else:
-                    gone = mode == "retract" and triple in stated
-                if gone:
-                    del layer[triple]
-        if mode != "retract":
-            (self.lasting if is_lasting else self.sightings).update(stated)
+        own = self.lasting if is_lasting else self.sightings
+        reached = [self.lasting, self.sightings] if is_lasting else [self.sightings]
+        if mode in ("retract", "clear"):
+            for layer in reached if mode == "retract" else (self.lasting, self.sightings):
+                for triple in {s.triple for s in statements} & layer.keys():
+                    if mode == "clear" or not layer[triple].denied:
+                        del layer[triple]
+            return
+        if mode == "deny":
+            own.update({s.triple: s._replace(denied=True) for s in statements})
+            return
+        layers = self.lasting, self.sightings
+        heeded = [
+            s for s in statements if not any(holds(layer.get(s.triple), s) for layer in layers)
+        ]
+        kept = {s.triple: s for s in statements if not holds(own.get(s.triple), s)}
+        gone = [
+            (layer, s.triple) for s in heeded for layer in layers if is_denial(layer.get(s.triple))
+        ]
+        for s in statements:
+            seen = self.sightings.get(s.triple)
+            is_outdated = (
+                is_lasting and seen and not seen.denied and seen.confidence <= s.confidence
+            )
+            if is_outdated and not holds(own.get(s.triple), s):
+                gone.append((self.sightings, s.triple))
+        if mode == "replace":
+            believed = self.believed()
+            for layer, s in product(reached, heeded):
+                gone += [
+                    (layer, triple)
+                    for triple, old in layer.items()
+                    if triple[:2] == s.triple[:2] and not old.denied
+                    if triple not in {one.triple for one in heeded}
+                    if s.confidence >= 0.5
+                    or (triple not in believed and not self.is_denied(triple))
+                ]
+        for layer, triple in gone:
+            layer.pop(triple, None)
+        own.update(kept)
+
+    def is_denied(self, triple):
+        return is_denial(self.lasting.get(triple)) or is_denial(self.sightings.get(triple))
 
     def expire(self, now):
         self.sightings = {t: s for t, s in self.sightings.items() if s.expires_at > now}
@@ -51,7 +96,9 @@ class Reference:
 
     def facts(self):
         denied = {s.triple for s in self.statements() if s.denied}
-        return [s for t, s in sorted((self.lasting | self.sightings).items()) if t not in denied]
+        firm = {t: s for t, s in self.lasting.items() if s.confidence >= 0.5}
+        seen = {t: s for t, s in self.sightings.items() if s.confidence >= 0.5 or t not in firm}
+        return [s for t, s in sorted((self.lasting | seen).items()) if t not in denied]
 
     def believed(self):
         strong = {s.triple for s in self.statements() if s.confidence >= 0.5}
@@ -67,6 +114,8 @@ class Machine(RuleBasedStateMachine):
         self.replicas = {}
         self.restart(0)
         self.restart(1)
+        changing = {("relation", name): {"changing": name == "r"} for name in RELATIONS}
+        self.replicas[0].write(Write(definitions=changing))
 
     @rule(side=sides)
     def restart(self, side):
@@ -74,7 +123,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(
         side=sides,
-        mode=st.sampled_from(["add", "replace", "retract", "deny"]),
+        mode=st.sampled_from(["add", "replace", "retract", "deny", "clear"]),
         batch=st.lists(
             st.tuples(triples, st.sampled_from([1.0, 0.6, 0.2])), min_size=1, max_size=3
         ),
@@ -101,7 +150,7 @@ class Machine(RuleBasedStateMachine):
         rewriting.compact(self.store)
         assert (
             self.store.head().weight
-            <= len(self.reference.statements()) + 4 * self.store.head().entries
+            <= len(self.reference.statements()) + len(RELATIONS) + 4 * self.store.head().entries
         )
 
     @rule(side=sides)
@@ -129,7 +178,9 @@ class Machine(RuleBasedStateMachine):
             known = knowledge.known(question)
             asked = {question.answered_by(entity) for entity in ENTITIES}
             assert set(known) == {s for s in facts if s.triple in asked}
-            order = [(s.expires_at is not None, s.confidence, s.updated_at) for s in known]
+            order = [
+                (s.confidence >= 0.5, bool(s.expires_at), s.confidence, s.updated_at) for s in known
+            ]
             assert order == sorted(order, reverse=True)
             believed = {question.answered_by(entity) for entity in knowledge.answers(question)}
             assert believed == asked & self.reference.believed()

@@ -38,10 +38,11 @@ def test_replace_keeps_denials_and_every_tail_of_its_own_batch(replica):
     assert replica.knowledge.lookup(("mug", "in", "bath")).denied
 
 
-def test_only_a_lasting_statement_lifts_a_denial(replica):
+def test_a_denial_holds_against_what_is_less_sure(replica):
     write(replica, "add", "mug in bath")
     write(replica, "deny", "mug in bath")
-    write(replica, "add", "mug in bath", ttl=600)
+    write(replica, "add", "mug in bath", ttl=600, confidence=0.9)
+    assert write(replica, "add", "mug in bath", confidence=0.6).accepted == 0
     write(replica, "retract", "mug in bath")
     assert replica.knowledge.lookup(("mug", "in", "bath")).denied
     write(replica, "add", "mug in bath")
@@ -57,13 +58,13 @@ def test_clear_forgets_a_fact_with_its_sighting_and_its_denial(replica):
 
 def test_definitions_and_dropped_labels_outlast_compacting(replica, store):
     replica.write(Write(labels={"a": Label("A"), "b": Label("B")}))
-    replica.write(Write(definitions={("rule", "x"): {"if": []}, ("rule", "y"): {}}))
-    replica.write(Write(labels={"a": None}, definitions={("rule", "y"): None}))
+    replica.write(Write(definitions={("relation", id): {"guess": False} for id in "xy"}))
+    replica.write(Write(labels={"a": None}, definitions={("relation", "y"): None}))
     for _ in range(2):
         knowledge = Replica(store).knowledge
         assert (knowledge.labels, knowledge.definitions) == (
             {"b": Label("B")},
-            {"rule": {"x": {"if": []}}},
+            {"relation": {"x": {"guess": False}}},
         )
         compact(replica)
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 
 from kgbrain.api.routing import Route, engine_of
 from kgbrain.knowledge.paging import Filter
-from kgbrain.schemas.replies import FactPage, Matches, Stats, Suggestions
+from kgbrain.schemas.replies import FactPage, Matches, Relations, Stats, Suggestions
 from kgbrain.schemas.requests import MAX_ITEMS, Name, Revision, Text
 
 MAX_MATCHES = 1000
@@ -39,15 +39,15 @@ async def search_entities(
     request: Request, q: Text = "", limit: MatchLimit = 20, min_revision: Revision = 0
 ) -> Matches:
     """Searches the ids, labels and aliases of entities."""
-    return await engine_of(request).search("entity", q, limit, min_revision)
+    return await engine_of(request).search_entities(q, limit, min_revision)
 
 
 @router.get("/relations")
 async def search_relations(
     request: Request, q: Text = "", limit: MatchLimit = 20, min_revision: Revision = 0
-) -> Matches:
-    """Searches the ids, labels and aliases of relations."""
-    return await engine_of(request).search("relation", q, limit, min_revision)
+) -> Relations:
+    """Searches the ids, labels and aliases of relations, and gives their traits."""
+    return await engine_of(request).search_relations(q, limit, min_revision)
 
 
 @router.get("/suggestions")
@@ -57,7 +57,7 @@ async def suggestions(
     limit: Annotated[int, Query(ge=1, le=MAX_SUGGESTIONS)] = 10,
     min_revision: Revision = 0,
 ) -> Suggestions:
-    """The likeliest missing facts, about one entity or the whole graph."""
+    """The missing facts that would teach the most, about one entity or the whole graph."""
     return await engine_of(request).suggest(entity, limit, min_revision)
 
 

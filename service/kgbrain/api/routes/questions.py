@@ -8,7 +8,8 @@ from fastapi.responses import StreamingResponse
 
 from kgbrain.api.problems import problem_of
 from kgbrain.api.routing import JSON, Route, engine_of
-from kgbrain.schemas.replies import Check, Completion, Completions
+from kgbrain.schemas.meanings import JoinedQuery
+from kgbrain.schemas.replies import Check, Completion, Completions, Results
 from kgbrain.schemas.requests import Batch, Claim, Query
 
 router = APIRouter(route_class=Route, tags=["Ask"])
@@ -16,7 +17,7 @@ router = APIRouter(route_class=Route, tags=["Ask"])
 
 @router.post("/complete")
 async def complete(request: Request, body: Query) -> Completion:
-    """Finds the missing head or tail: stored facts first, then inferred answers."""
+    """Finds the missing head or tail: stored facts, entailed ones and guesses."""
     return await engine_of(request).complete(body)
 
 
@@ -31,6 +32,12 @@ async def complete_batch(request: Request, body: Batch) -> Response:
 async def check(request: Request, body: Claim) -> Check:
     """Gives a verdict on one statement, with its reasons."""
     return await engine_of(request).check(body)
+
+
+@router.post("/query")
+async def query(request: Request, body: JoinedQuery) -> Results:
+    """Matches several patterns at once, over stored and entailed facts and perhaps guesses."""
+    return await engine_of(request).query(body)
 
 
 async def _as_json(parts: AsyncIterator[list[Completion | Exception]]) -> AsyncIterator[bytes]:

@@ -14,7 +14,7 @@ from kgbrain_model.errors import InputError
 MAX_KEY_LENGTH = 255
 UNPACKED = 2  # a gzip file may unpack to this many times the limit on uploads
 
-_KEY_DOCUMENTATION = {
+KEY_DOCUMENTATION = {
     "parameters": [
         {
             "name": "Idempotency-Key",
@@ -38,25 +38,25 @@ _FILE_DOCUMENTATION = {
 router = APIRouter(route_class=Route, tags=["Tell"])
 
 
-@router.post("/triples", openapi_extra=_KEY_DOCUMENTATION)
+@router.post("/triples", openapi_extra=KEY_DOCUMENTATION)
 async def write_triples(request: Request, body: NewTriples) -> Written:
     """Adds, replaces, retracts, denies or clears facts: durably, and all or nothing."""
-    return _counted(request, await engine_of(request).write_triples(body, _key(request)))
+    return _counted(request, await engine_of(request).write_triples(body, key_of(request)))
 
 
-@router.post("/labels", openapi_extra=_KEY_DOCUMENTATION)
+@router.post("/labels", openapi_extra=KEY_DOCUMENTATION)
 async def write_labels(request: Request, body: NewLabels) -> Written:
     """Says what people call entities and relations."""
-    return _counted(request, await engine_of(request).write_labels(body, _key(request)))
+    return _counted(request, await engine_of(request).write_labels(body, key_of(request)))
 
 
-@router.delete("/labels", openapi_extra=_KEY_DOCUMENTATION)
+@router.delete("/labels", openapi_extra=KEY_DOCUMENTATION)
 async def drop_label(request: Request, id: Name) -> Written:
     """Drops an id's label, with its aliases and description."""
-    return _counted(request, await engine_of(request).drop_label(id, _key(request)))
+    return _counted(request, await engine_of(request).drop_label(id, key_of(request)))
 
 
-@router.post(UPLOAD_PATH, openapi_extra=_KEY_DOCUMENTATION | _FILE_DOCUMENTATION)
+@router.post(UPLOAD_PATH, openapi_extra=KEY_DOCUMENTATION | _FILE_DOCUMENTATION)
 async def import_file(
     request: Request,
     filename: Annotated[
@@ -70,10 +70,10 @@ async def import_file(
     """Adds the facts and labels of a file, or none of them."""
     max_bytes = UNPACKED * request.app.state.settings.max_upload_mb * MEGABYTE
     upload = Upload(await request.body(), filename, columns, max_bytes)
-    return _counted(request, await engine_of(request).upload(upload, _key(request)))
+    return _counted(request, await engine_of(request).upload(upload, key_of(request)))
 
 
-def _key(request: Request) -> str | None:
+def key_of(request: Request) -> str | None:
     key = request.headers.get("idempotency-key")
     if key and len(key) > MAX_KEY_LENGTH:
         raise InputError(f"Idempotency-Key is longer than {MAX_KEY_LENGTH} characters")

@@ -1,0 +1,74 @@
+"""Names, facts and times as a robot would say them."""
+
+import re
+from collections.abc import Sequence
+
+from kgbrain.answering.brain import Brain
+from kgbrain_model.facts import Triple
+from kgbrain_model.names import local_name
+from kgbrain_model.vocabularies import spellings
+
+_SLOT = re.compile(r"\{(head|tail)\}")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_PREPOSITION = re.compile(
+    "about|above|against|at|behind|below|beside|between|by|for|from|in|inside|into|near|of|on|"
+    "onto|outside|over|to|under|with|within"
+)
+# A helping verb, or one such as "contains", but not "always" or "famous".
+_VERB = re.compile(r"is|are|were|have|had|do|did|can|cannot|could|may|must|should|will|\w+s")
+_NOT_A_VERB = re.compile(r"always|sometimes|perhaps|\w+(ss|us)")
+_PHRASES = {
+    spelling: phrase
+    for name, phrase in {
+        "instance_of": "is a",
+        "rdf:type": "is a",
+        "subclass_of": "is a kind of",
+        "rdfs:subClassOf": "is a kind of",
+    }.items()
+    for spelling in spellings(name)
+}
+_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60))
+
+
+def spoken(brain: Brain, id: str) -> str:
+    """The label, or else the id as a robot would say it."""
+    label = brain.knowledge.labels.find(id)
+    return label.text if label and label.text else local_name(id).replace("_", " ")
+
+
+def template(brain: Brain, relation: str) -> str:
+    """How a relation's facts are said."""
+    return brain.reasoning.rulebook.traits(relation).says or (
+        f"{{head}} {_phrase(brain, relation)} {{tail}}"
+    )
+
+
+def say(brain: Brain, triple: Triple) -> str:
+    head, relation, tail = triple
+    names = {"head": spoken(brain, head), "tail": spoken(brain, tail)}
+    wording = template(brain, relation).removesuffix(".")
+    if names["tail"][:1].lower() in "aeio":
+        wording = wording.replace(" a {tail}", " an {tail}")
+    return _SLOT.sub(lambda slot: names[slot[1]], wording)
+
+
+def ago(seconds: float) -> str:
+    for unit, length in _UNITS:
+        if (count := int(seconds // length)) > 0:
+            return f"{count} {unit}{'s' if count > 1 else ''} ago"
+    return "just now"
+
+
+def listed(clauses: Sequence[str]) -> str:
+    *others, last = clauses
+    return f"{', '.join(others)}{',' if len(others) > 1 else ''} and {last}" if others else last
+
+
+def _phrase(brain: Brain, relation: str) -> str:
+    """What stands between a head and a tail: "safe for" needs a verb, and "contains" is one."""
+    phrase = spoken(brain, relation)
+    if relation not in brain.knowledge.labels:
+        phrase = _PHRASES.get(relation) or _HUMP.sub(" ", phrase).lower()
+    words = phrase.lower().split()
+    has_verb = any(_VERB.fullmatch(word) and not _NOT_A_VERB.fullmatch(word) for word in words)
+    return phrase if has_verb or not any(map(_PREPOSITION.fullmatch, words)) else f"is {phrase}"
