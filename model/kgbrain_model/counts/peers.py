@@ -15,8 +15,8 @@ from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
 
 MOST_GROUPS, MOST_PEERS, MOST_ANSWERS = 128, 64, 16
 WEIGHTS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 64, 1024])
-# Before any case is seen, it is as likely as not that peers say nothing.
-WEIGHT_PRIOR = np.array([1, 1, 1, 1, 1, 1, 1, 1, 8]) / 16
+# Before any case is seen, the odds are three to one that peers say nothing.
+WEIGHT_PRIOR = np.array([1, 1, 1, 1, 1, 1, 1, 1, 24]) / 32
 SILENCE_DOUBT = 2.0  # imagined entities that have an answer although none of their peers has
 
 

@@ -1,7 +1,8 @@
 """Holds the fuser's probabilities to what the live graph bears out.
 
 A fuser that was fitted on few held-out facts is mostly noise. It then only orders the weak guesses,
-and the confident ones come from counts, which a retraining does not change.
+and the confident ones come from counts, which a retraining does not change. Most held-out questions
+have a known answer too, so first answers lean on the counts for longer than further ones do.
 """
 
 from collections.abc import Callable
@@ -14,9 +15,10 @@ from kgbrain_model.counts.live import LiveCounts
 from kgbrain_model.counts.precedent import odd_paths
 from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.graph.index import Graph
-from kgbrain_model.inference.ranking import UNPROVEN, Ranking, log_odds_of
+from kgbrain_model.inference.ranking import UNPROVEN, Ranking, log_odds_of, probability_of
 
 MOST_CACHED = 4096  # questions
+ENOUGH_FOR_FIRST = 20_000  # facts, for a fuser's first answers to need no counts
 
 IsWithdrawn = Callable[[int, int, int], bool]  # of a subject, a directed relation and an answer
 
@@ -34,16 +36,15 @@ class Counted:
             ranking.keep_unproven()
         if manifest.is_outdated:  # its ranks stay as they were
             return
-        if self.links and not self.counts.graph.count_answers(subject, relation):
+        is_first = not self.counts.graph.count_answers(subject, relation)
+        if is_first and self.links:
             ranking.scale(chance_of_an_answer(self.counts, subject, relation, self.links))
         if not manifest.is_calibrated:
-            guesses = [
-                guess
-                for guess in self.guesses(subject, relation, ranking.shortlist.tolist())
-                if guess.probability > 0 and not is_withdrawn(subject, relation, guess.answer)
-            ]
-            answers = np.array([guess.answer for guess in guesses], np.int64)
-            ranking.raise_to(answers, log_odds_of(np.array([one.probability for one in guesses])))
+            counted = self._probabilities(ranking, is_withdrawn)
+            answers = np.fromiter(counted, np.int64)
+            ranking.raise_to(answers, log_odds_of(np.fromiter(counted.values(), np.float64)))
+        elif is_first and (trust := manifest.fuser.facts / ENOUGH_FOR_FIRST) < 1:
+            _mix(ranking, self._probabilities(ranking, is_withdrawn), trust)
         bold = ranking.shortlist[ranking.log_odds > UNPROVEN].tolist()
         if odd := [answer for answer in bold if self.is_odd(subject, relation, answer)]:
             ranking.lower_to_unproven(odd)
@@ -65,3 +66,21 @@ class Counted:
                     edges = guess.edges[::-1] if guess.kind == "path" else guess.edges
                     found.append(guess._replace(answer=candidate, edges=edges))
         return found
+
+    def _probabilities(self, ranking: Ranking, is_withdrawn: IsWithdrawn) -> dict[int, float]:
+        asked = ranking.subject, ranking.relation
+        guesses = self.guesses(*asked, ranking.shortlist.tolist())
+        return {
+            guess.answer: guess.probability
+            for guess in sorted(guesses, key=lambda one: one.probability)
+            if guess.probability > 0 and not is_withdrawn(*asked, guess.answer)
+        }
+
+
+def _mix(ranking: Ranking, counted: dict[int, float], trust: float) -> None:
+    """`trust` is the fuser's share. Its order stays: no count lifts a guess above a better one."""
+    fitted = probability_of(ranking.log_odds)
+    ranking.keep_unproven()
+    by_counts = [counted.get(answer, 0.0) for answer in ranking.shortlist.tolist()]
+    borne_out = np.minimum.accumulate(np.maximum(by_counts, probability_of(ranking.log_odds)))
+    ranking.log_odds = log_odds_of(trust * fitted + (1 - trust) * borne_out)

@@ -32,7 +32,7 @@ def probability_of(log_odds: Doubles) -> Doubles:
 
 
 def log_odds_of(probabilities: Doubles) -> Doubles:
-    log_odds: Doubles = np.log(probabilities) - np.log1p(-probabilities)
+    log_odds: Doubles = np.log(probabilities.clip(1e-300)) - np.log1p(-probabilities)
     return log_odds
 
 
