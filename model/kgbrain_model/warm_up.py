@@ -41,6 +41,7 @@ def compile_kernels() -> None:
     counts = LiveCounts(graph)
     counted_guesses(counts, 0, 0)
     counts.agreement(0, 0)
+    counts.overlap(0, 0)
     counts.types_between(0, 1, 0)
     counts.ends_of(0, (0,))
     counts.path_record((0,), 0)

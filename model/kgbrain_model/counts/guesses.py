@@ -12,6 +12,8 @@ from kgbrain_model.graph.index import NEIGHBOUR
 MOST_EDGES = 48  # of the subject
 MISSING = 0.1  # the share of the true facts that a graph is taken to lack
 WORTH_GUESSING = 0.1
+# A relation is foreign to a role when less than this share of the role's entities have it.
+RARE_IN_ROLE, ROLE_DOUBT = 0.1, 3.0
 MARGIN = 1.5  # standard deviations, by which an answer's overall share is marked down
 
 
@@ -34,8 +36,10 @@ class _Peers(NamedTuple):
     votes: list[tuple[int, int]]  # an answer, and a peer that has it
 
 
-def counted_guesses(counts: LiveCounts, subject: int, relation: int) -> dict[int, CountedGuess]:
-    """By answer, each from the pattern that says most for it."""
+def counted_guesses(
+    counts: LiveCounts, subject: int, relation: int, links: Collection[int] = ()
+) -> dict[int, CountedGuess]:
+    """By answer, each from the pattern that says most for it. `links` lead to classes."""
     known = set(counts.graph.answers(subject, relation).tolist())
     groups = list(_peer_groups(counts, subject, relation, has_answer=bool(known)))
     found = [*_by_paths(counts, subject, relation)]
@@ -53,7 +57,13 @@ def counted_guesses(counts: LiveCounts, subject: int, relation: int) -> dict[int
         chances = {answer: _chance(own * MISSING * shared) for answer, own in odds.items()}
     else:
         first, second, *_ = [*sorted(odds.values(), reverse=True), 0.0, 0.0]
-        answerable = _answerable(counts, relation, groups)
+        roles = {edge for edge, _ in _edges(counts, subject)}.difference(links)
+        answerable = min(
+            [
+                _by_silence(counts, relation, groups),
+                *(_by_role(counts, relation, one) for one in roles),
+            ]
+        )
         chances = {
             answer: answerable
             * own
@@ -68,7 +78,15 @@ def chance_of_an_answer(
 ) -> float:
     """For a subject with no known answer, by its peers along the directed relations `edges`."""
     groups = _peer_groups(counts, subject, relation, has_answer=False, only=edges)
-    return _answerable(counts, relation, list(groups))
+    return _by_silence(counts, relation, list(groups))
+
+
+def _edges(counts: LiveCounts, subject: int) -> list[tuple[int, int]]:
+    """An even sample: each as a directed relation, and the entity that it leads to."""
+    index = counts.graph.index
+    start, degree = index.start[subject], index.degree[subject]
+    keys = index.keys[start : start + degree : degree // MOST_EDGES + 1].tolist()
+    return [(key >> 32, key & NEIGHBOUR) for key in keys]
 
 
 def _peer_groups(
@@ -78,22 +96,25 @@ def _peer_groups(
     has_answer: bool,
     only: Collection[int] | None = None,
 ) -> Iterator[_Peers]:
-    index = counts.graph.index
-    start, degree = index.start[subject], index.degree[subject]
-    for key in index.keys[start : start + degree : degree // MOST_EDGES + 1].tolist():
-        edge, centre = key >> 32, key & NEIGHBOUR
+    for edge, centre in _edges(counts, subject):
         if edge != relation and (only is None or edge in only):
-            rows, size, cases = peer_answers(index, centre, edge, relation)
+            rows, size, cases = peer_answers(counts.graph.index, centre, edge, relation)
             votes = [(answer, peer) for answer, peer in rows.tolist() if peer != subject]
             if size > 1:
                 cases -= has_answer and len(votes) < len(rows)
                 yield _Peers(edge, centre, size - 1, cases, votes)
 
 
-def _answerable(counts: LiveCounts, relation: int, groups: list[_Peers]) -> float:
+def _by_silence(counts: LiveCounts, relation: int, groups: list[_Peers]) -> float:
     """A plate has no owner, as no other plate has, although things of its colour have."""
     silent = {peers.edge for peers in groups} - {peers.edge for peers in groups if peers.cases}
     return min((counts.agreement(edge, relation).despite_silence for edge in silent), default=1.0)
+
+
+def _by_role(counts: LiveCounts, relation: int, edge: int) -> float:
+    """Wood is made of nothing, as nothing is that other things are made of."""
+    answered, entities = counts.overlap(edge, relation)
+    return min((answered / RARE_IN_ROLE + ROLE_DOUBT) / (entities - 1 + ROLE_DOUBT), 1.0)
 
 
 def _by_votes(

@@ -9,7 +9,7 @@ import numpy as np
 from kgbrain_model.arrays import Ints
 from kgbrain_model.counts import paths
 from kgbrain_model.counts.peers import Agreement
-from kgbrain_model.counts.relations import Usage
+from kgbrain_model.counts.relations import Usage, count_answered
 from kgbrain_model.features.statistics import DOUBT
 from kgbrain_model.graph.index import Graph
 
@@ -41,6 +41,7 @@ class LiveCounts:
         self.graph = graph
         self.usage = cache(self._usage)
         self.agreement = cache(self._agreement)
+        self.overlap = cache(self._overlap)
         self.path_record = cache(self._path_record)
         self.telling_paths = cache(self._telling_paths)
         self.has_precedent = cache(self._has_precedent)
@@ -73,6 +74,11 @@ class LiveCounts:
         centres, answers = self.usage(edge ^ 1).subjects, self.usage(relation ^ 1).subject_count
         usage = self.usage(relation)
         return Agreement.of(self.graph.index, centres, edge, relation, usage, answers)
+
+    def _overlap(self, edge: int, relation: int) -> tuple[int, int]:
+        """Of the entities that have `edge`, how many have the relation too, and how many in all."""
+        entities = self.usage(edge).subjects
+        return count_answered(self.graph.index, entities, relation), len(entities)
 
     def _path_record(self, steps: Steps, relation: int) -> PathRecord:
         counts = paths.count_cases(self.graph.index, self._cases(relation), relation, _array(steps))

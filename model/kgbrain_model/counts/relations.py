@@ -43,3 +43,12 @@ def _survey(index: Index, entities: int, relation: int) -> tuple[Ints, int, int,
     for at in range(len(sample)):
         sample[at] = subjects[thinned(0, count, len(sample), at)]
     return sample, count, single, facts
+
+
+@kernel
+def count_answered(index: Index, entities: Ints, relation: int) -> int:
+    answered = 0
+    for entity in entities:
+        low, high = span(index, entity, relation)
+        answered += high > low
+    return answered

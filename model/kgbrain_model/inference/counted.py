@@ -28,7 +28,7 @@ class Counted:
 
     def __init__(self, graph: Graph, links: list[int]) -> None:
         self.version, self.counts, self.links = graph.version, LiveCounts(graph), links
-        self._guesses = lru_cache(MOST_CACHED)(partial(counted_guesses, self.counts))
+        self._guesses = lru_cache(MOST_CACHED)(partial(counted_guesses, self.counts, links=links))
 
     def adjust(self, ranking: Ranking, manifest: Manifest, is_withdrawn: IsWithdrawn) -> None:
         subject, relation = ranking.subject, ranking.relation
