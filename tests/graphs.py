@@ -35,3 +35,29 @@ def add(predictor, facts, value=0):
 
 def remove(predictor, facts):
     add(predictor, facts, REMOVED)
+
+
+def pantry():
+    """Ann is allergic to peanuts. All that was told of the other foods is that they are safe."""
+    facts = [("ann", "allergic_to", "peanuts"), ("nut_spread", "contains", "peanuts")]
+    for food in ("nut_spread", *(f"food{number}" for number in range(12))):
+        safe_for = ("bob", "cy") if food == "nut_spread" else ("ann", "bob", "cy")
+        facts += [(food, "is_a", "food"), *((food, "safe_for", one) for one in safe_for)]
+    return [*facts, ("jar", "instance_of", "nut_spread")]
+
+
+def belongings(seed=0):
+    """A thing is kept where its kind is. Colours and owners are random, and plates have no owner.
+
+    The first thing of each kind has only its kind and its colour told.
+    """
+    rng, facts = random.Random(seed), []
+    for place, kind in enumerate(("fork", "plate", "book", "towel", "mug", "shoe")):
+        for number in range(6):
+            thing = f"{kind}{number}"
+            facts += [(thing, "instance_of", kind), (thing, "colour", f"colour{rng.randrange(3)}")]
+            if number:
+                facts.append((thing, "kept_in", f"place{place}"))
+            if number and kind != "plate":
+                facts.append((thing, "owner", f"person{rng.randrange(3)}"))
+    return facts

@@ -90,3 +90,36 @@ def test_a_much_worse_successor_of_an_offline_model_is_rejected(
     assert judge(good, [rival], facts, []).accepted
     verdict = judge(bad, [rival], facts, [])
     assert (verdict.accepted, "on held-out facts" in verdict.reason) == (False, True)
+
+
+def test_a_candidate_with_the_same_ranks_and_inflated_probabilities_is_rejected(
+    household_model, monkeypatch
+):
+    model = load_model(household_model)
+    facts = model.facts()
+    withheld, fitted = facts[::16], hashes_of([])
+    honest = replace(model, fact_ids=model.fact_ids._replace(fitted=fitted))
+    inflated = replace(honest, manifest=model.manifest.model_copy())
+    rank = judging.Predictor.rank
+
+    def with_bold_guesses(predictor, questions):
+        rankings = rank(predictor, questions)
+        for ranking in rankings:
+            ranking.log_odds = ranking.log_odds + 6 * (
+                predictor.model.manifest is inflated.manifest
+            )
+        return rankings
+
+    monkeypatch.setattr(judging.Predictor, "rank", with_bold_guesses)
+    verdict = judge(inflated, [honest], facts, withheld)
+    assert (verdict.accepted, verdict.mrr) == (False, pytest.approx(verdict.serving_mrr))
+    assert "probabilities are worse" in verdict.reason
+    assert judge(honest, [inflated], facts, withheld).accepted
+
+
+def test_a_model_whose_time_ran_out_untrained_is_not_promoted_even_as_the_first(household_model):
+    model = load_model(household_model)
+    options = model.manifest.options | {"steps": None}
+    cut_short = model.manifest.model_copy(update={"steps": 1, "options": options})
+    verdict = judge(replace(model, manifest=cut_short), [], model.facts(), [])
+    assert (verdict.accepted, "untrained" in verdict.reason) == (False, True)

@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import pytest
 
-from kgbrain.registry.control import Control, RunResult
+from kgbrain.registry.control import Control, RunResult, read_control
+from kgbrain.registry.versions import Registry
 from kgbrain.retrain.options import RunOptions
-from kgbrain.retrain.worker import Triggers
+from kgbrain.retrain.worker import Triggers, Upgrade
 from kgbrain_training.options import TrainOptions
 
 
@@ -47,3 +50,17 @@ def test_options_default_to_the_active_models_but_not_its_device():
     assert RunOptions({"steps": 5}).over(inherited) == TrainOptions(decoder="convkb", steps=5)
     assert not RunOptions({"decoder": "convkb", "seed": 1}).changes_architecture(inherited)
     assert RunOptions({"encoder": "none"}).changes_architecture(inherited)
+
+
+def test_a_model_of_format_1_is_retrained_once_unless_it_is_pinned(store):
+    registry = Registry(store)
+    registry.adopt(Path(__file__).parents[2] / "model" / "format-1")
+    control, upgrade = read_control(store), Upgrade(registry)
+    assert not upgrade.is_due(control.model_copy(update={"pinned": True}))
+    assert upgrade.is_due(control)
+    upgrade.tried()
+    assert not upgrade.is_due(control)
+
+
+def test_a_current_model_needs_no_upgrade(store, registry):
+    assert not Upgrade(registry).is_due(read_control(store))

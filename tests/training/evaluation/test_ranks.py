@@ -55,3 +55,9 @@ def test_facts_about_unseen_names_count(household_model, network_only):
     report = evaluate(Predictor.of_facts(model, model.facts()), test, network_only=network_only)
     assert report["by_relation"]["unheard_of"]["mr"] > model.manifest.entities / 2
     assert report["by_direction"]["tail"]["hits@3"] == 0.5
+
+
+def test_a_score_that_is_not_a_number_ranks_last():
+    scores, target = np.array([np.nan, 2.0, 1.0, 0.0]), np.array([0])
+    assert ranks_among(scores, target, target).tolist() == [4]
+    assert ranks_among(np.full(101, np.nan), target, target).tolist() == [51]
