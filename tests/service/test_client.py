@@ -112,6 +112,20 @@ def test_each_kind_of_write_takes_effect(brain, own, tmp_path):
     assert brain.complete(own, "found_in").answers[0].label == "yonder"
 
 
+def test_rules_traits_and_joined_questions(brain, own):
+    holds, held_by = f"{own} holds", f"{own} held by"
+    brain.add([(own, holds, "water")])
+    brain.rule(own, [("?x", holds, "?y")], ("?y", held_by, "?x"))
+    assert own in [rule["id"] for rule in brain.rules().rules]
+    (result,) = brain.query([("water", held_by, "?x")], not_=[("?x", "made_of", "glass")]).results
+    assert (result.bindings, result.basis) == ({"?x": own}, "entailed")
+    for declared, origin in ((False, "declared"), (None, "default")):
+        brain.declare(holds, guess=declared)
+        assert brain.relations(holds).matches[0].origins["guess"] == origin
+    brain.drop_rule(own)
+    assert own not in [rule["id"] for rule in brain.rules().rules]
+
+
 def test_refusals_are_typed(brain):
     with pytest.raises(UnknownNameError, match="teapott") as unknown:
         brain.complete("teapott", "made_of")

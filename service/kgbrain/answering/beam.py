@@ -112,7 +112,7 @@ class _Search:
                 promise.setdefault(from_other_end, so_far[name] * hint)
         best = sorted(promise, key=promise.__getitem__, reverse=True)
         if len(best) > allowed and promise[best[allowed]] >= CONFIDENT:
-            self._reasoner.truncated = True
+            self._reasoner.is_partial = True
         self._rank(best[:allowed])
         return len(best[:allowed])
 

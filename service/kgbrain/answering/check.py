@@ -13,6 +13,7 @@ from kgbrain.answering.evidence import (
 )
 from kgbrain.answering.inference import is_firm, room_beside
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
+from kgbrain.reasoning.instances import examples
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.reasoner import Reasoner
 from kgbrain.schemas.replies import Basis, Check, Evidence, Verdict
@@ -64,6 +65,9 @@ def _inferred(brain: Brain, reasoner: Reasoner, triple: Triple) -> _Finding:
     denial = reasoner.denial(triple)
     if denial and denial.probability >= CONFIDENT:
         return _Finding("unlikely", 0.0, 0.0, "entailed", [proof_evidence(brain, denial)])
+    example = examples(reasoner, Question(*triple[:2])).get(triple[2])
+    if example and example.is_momentary and example.proof.probability >= CONFIDENT:
+        return _entailed(brain, example.proof)
     finding = _guessed(brain, reasoner, triple, 1 - denial.probability if denial else 1.0)
     if proof and (is_firm(proof) or proof.probability >= finding.probability):
         finding = _entailed(brain, proof)
@@ -95,7 +99,7 @@ def _guessed(brain: Brain, reasoner: Reasoner, triple: Triple, room: float) -> _
     head, relation, tail = triple
     traits = reasoner.rulebook.traits(relation)
     room *= room_beside(reasoner, triple)
-    if not traits.guess or reasoner.truncated:  # then a denial may have been missed
+    if not traits.guess or reasoner.is_exhausted:  # then a denial may have been missed
         return _Finding()
     plausibility, probability, against = brain.predictor.judge(triple)
     if plausibility is None and not probability:

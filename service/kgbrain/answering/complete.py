@@ -48,7 +48,7 @@ def complete_all(brain: Brain, queries: Sequence[ResolvedQuery]) -> list[Complet
     for query, answers in zip(queries, stored, strict=True):
         truncated = False
         if not _is_full(query, answers):
-            inference = Inference(brain, query.question)
+            inference = Inference(brain, query.question, with_examples=True)
             answers = _with_inferred(brain, query, answers, inference, next(rankings))
             truncated = inference.truncated
         subject, relation, inverse = query.question
@@ -112,6 +112,8 @@ def _with_inferred(
     ]
     answers = sorted(stored + inferred, key=lambda answer: answer.probability < CONFIDENT)
     del answers[options.k :]
+    for answer in inferred:
+        answer.instance = inference.instances.get(answer.entity)
     if options.explain:
         inferred = [answer for answer in answers if not answer.known]
         explained = inference.evidence({answer.entity: answer.probability for answer in inferred})

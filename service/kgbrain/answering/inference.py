@@ -6,6 +6,7 @@ from itertools import islice
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import guessed_evidence, proof_evidence
+from kgbrain.reasoning.instances import examples
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.reasoner import Reasoner
 from kgbrain.reasoning.traits import SINGLE_SHARE
@@ -20,11 +21,15 @@ SPARE_GUESSES = (0, 32, 512)  # tried in turn, to replace those that are objecte
 class Inference:
     """Valid until the knowledge changes."""
 
-    def __init__(self, brain: Brain, question: Question) -> None:
+    def __init__(self, brain: Brain, question: Question, *, with_examples: bool = False) -> None:
+        """`with_examples` answers a question about a class through its instances too."""
         self._brain, self._question = brain, question
         self._reasoner = brain.reasoning.reasoner()
         side = 0 if question.inverse else 2
         self._proofs = {proof.triple[side]: proof for proof in self._reasoner.answers(question)}
+        self.instances: dict[str, str] = {}  # by the answers that only an instance has
+        if with_examples:
+            self._add_examples()
 
     @property
     def truncated(self) -> bool:
@@ -39,6 +44,7 @@ class Inference:
             weak = self._proofs.get(guess.entity)
             if weak and guess.probability > weak.probability:
                 del self._proofs[guess.entity]
+                self.instances.pop(guess.entity, None)
         entailed = (
             _at_probability(entity, proof.probability)
             for entity, proof in self._proofs.items()
@@ -57,7 +63,8 @@ class Inference:
         excluded = self._brain.knowledge.excluded(question)
         if not reasoner.may_object(question.relation):
             return ranking.top(k, excluded=excluded, candidates=candidates)
-        excluded = {*excluded, *(name for name, proof in self._proofs.items() if is_firm(proof))}
+        firm = {name for name, proof in self._proofs.items() if is_firm(proof)}
+        excluded = {*excluded, *(firm - self.instances.keys())}
         # One head's guesses all have the same rival, which leaves their order as it is.
         room = 1.0 if question.inverse else room_beside(reasoner, question.answered_by(""))
         if not room:
@@ -65,7 +72,7 @@ class Inference:
         for spare in SPARE_GUESSES:
             top = ranking.top(k + spare, excluded=excluded, candidates=candidates)
             kept = sorted(filter(None, map(self._weighed, top)), key=lambda guess: -guess.score)
-            if reasoner.truncated:
+            if reasoner.is_exhausted:
                 return []  # a denial may have been missed
             if len(top) < k + spare or (len(kept) >= k and kept[k - 1].score >= top[-1].score):
                 break
@@ -80,6 +87,13 @@ class Inference:
         for entity in probabilities.keys() - guessed.keys():
             evidence[entity] = [proof_evidence(self._brain, self._proofs[entity])]
         return evidence
+
+    def _add_examples(self) -> None:
+        for answer, (instance, proof, _) in examples(self._reasoner, self._question).items():
+            if answer not in self._proofs or proof.probability > self._proofs[answer].probability:
+                self._proofs[answer], self.instances[answer] = proof, instance
+        if self.instances:
+            self._proofs = dict(sorted(self._proofs.items(), key=lambda item: -item[1].probability))
 
     def _weighed(self, guess: Guess) -> Guess | None:
         triple = self._question.answered_by(guess.entity)

@@ -28,7 +28,7 @@ def query(brain: Brain, asked: JoinedQuery) -> Results:
     reasoner = brain.reasoning.reasoner()
     found = best_matches(reasoner, join)
     is_full = sum(match.probability == 1 for match in found.values()) > asked.k
-    if asked.guess and not is_full and not reasoner.truncated:
+    if asked.guess and not is_full and not reasoner.is_exhausted:
         for row, match in guessed_matches(brain, reasoner, join).items():
             if row not in found or match.probability > found[row].probability:
                 found[row] = match

@@ -1,6 +1,7 @@
 """Looking through what is known."""
 
 from kgbrain.answering.brain import Brain
+from kgbrain.answering.descriptions import search_entities
 from kgbrain.answering.relations import describe_relation, search_relations
 from kgbrain.engine.core import Core
 from kgbrain.knowledge.paging import Filter, page_of
@@ -27,7 +28,7 @@ class Browsing(Core):
 
     async def search_entities(self, text: str, limit: int, min_revision: int = 0) -> Matches:
         async with self.turn(min_revision) as brain:
-            return Matches([_match(brain, id) for id in brain.entities.search(text, limit)])
+            return Matches([_match(brain, id) for id in search_entities(brain, text, limit)])
 
     async def search_relations(self, text: str, limit: int, min_revision: int = 0) -> Relations:
         async with self.turn(min_revision) as brain:

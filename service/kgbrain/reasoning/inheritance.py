@@ -21,7 +21,7 @@ MOST_SIBLINGS = 128  # evenly sampled
 class Inheritance:
     def __init__(self, own: "Solver", heir: "Solver") -> None:
         """`own` proves what a thing has without inheriting. `heir` is the solver that asks."""
-        self._own, self._heir = own, heir
+        self.own, self._heir = own, heir
         self._knowledge, self._budget = own.rulebook.knowledge, own.budget
         self.taxonomy = Taxonomy(own)
         self._offers: dict[Question, dict[str, Proof]] = {}
@@ -37,7 +37,7 @@ class Inheritance:
     def denial(self, triple: Triple) -> Proof | None:
         """The strongest that comes from a class of the head, or of the tail."""
         head, relation, tail = triple
-        if not self._own.rulebook.traits(relation, measure=False).inherit:
+        if not self.own.rulebook.traits(relation, measure=False).inherit:
             return None
         ways = list(self._denied_of_broader(triple))
         for kind, link in self.taxonomy.above(head).items():
@@ -75,7 +75,7 @@ class Inheritance:
 
     def _heirs(self, relation: str, tail: str | None) -> Iterator[str]:
         kinds: dict[str, None] = {}
-        for proof in self._own.solve(Goal(None, relation, tail)):
+        for proof in self.own.solve(Goal(None, relation, tail)):
             self._budget.spend()
             kinds[proof.triple[0]] = None
         return self.taxonomy.below(kinds)
@@ -107,22 +107,22 @@ class Inheritance:
         """The facts that a class passes on, by their tails."""
         question = Question(kind, relation)
         if question not in self._offers:
-            facts = list(self._own.solve(Goal.of(question)))
+            facts = list(self.own.solve(Goal.of(question)))
             self._budget.spend(len(facts))
             self._offers[question] = {f.triple[2]: f for f in facts if self._is_passed_on(f)}
         return self._offers[question]
 
     def _is_passed_on(self, fact: Proof) -> bool:
         """What a rule makes of the class's other facts, each heir must work out from its own."""
-        classes, kind = self._own.rulebook.classes, fact.triple[0]
+        classes, kind = self.own.rulebook.classes, fact.triple[0]
         premises = (premise.triple for premise in fact.premises)
         return all(head != kind or classes.include(relation) for head, relation, _ in premises)
 
     def _is_exclusive(self, kind: str, relation: str) -> bool:
         """Whether one tail rules out another. A class with several refutes a measurement."""
-        stated = self._own.traits(relation).single_valued
+        stated = self.own.traits(relation).single_valued
         if stated is None:
-            is_measured = self._own.rulebook.census.is_single_valued(relation)
+            is_measured = self.own.rulebook.census.is_single_valued(relation)
             return is_measured and len(self._offered(kind, relation)) == 1
         return stated
 
@@ -130,7 +130,7 @@ class Inheritance:
         return any(
             fact.probability >= BELIEVED
             for nearer in chain([heir], self.taxonomy.between(heir, kind))
-            for fact in self._own.solve(Goal(nearer, relation, None))
+            for fact in self.own.solve(Goal(nearer, relation, None))
         )
 
     def _record(self, fact: Triple, is_exclusive: bool) -> tuple[int, int]:

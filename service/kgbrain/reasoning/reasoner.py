@@ -34,7 +34,7 @@ class Reasoning:
 
 
 class Reasoner:
-    """For one request. Once its steps are spent it is `truncated`, and finds nothing more.
+    """For one request. Once its steps are spent it `is_exhausted`, and finds nothing more.
 
     What it found until then is sound. That it found no denial then means nothing.
     """
@@ -42,7 +42,12 @@ class Reasoner:
     def __init__(self, rulebook: Rulebook) -> None:
         self.rulebook = rulebook
         self.solver = Solver(rulebook, Budget())
-        self.truncated = False
+        self.is_exhausted = False
+        self.is_partial = False  # some search has stopped at a narrower bound of its own
+
+    @property
+    def truncated(self) -> bool:
+        return self.is_exhausted or self.is_partial
 
     def answers(self, question: Question) -> list[Proof]:
         """The entailed ones, likeliest first."""
@@ -99,7 +104,7 @@ class Reasoner:
         try:
             yield
         except OutOfStepsError:
-            self.truncated = True
+            self.is_exhausted = True
 
     def _entailed(self, goal: Goal) -> list[Proof]:
         if not self.solver.entails(goal):

@@ -74,6 +74,11 @@ def definitions(knowledge: Knowledge, kind: str) -> Mapping[str, Any]:
     return knowledge.definitions.get(kind, {})
 
 
+def is_structural(relation: str, classes: ClassRelations) -> bool:
+    """Whether it says how things are classified, rather than what they are like."""
+    return classes.include(relation) or is_standard(relation) or relation == ABOVE
+
+
 def traits_of(
     knowledge: Knowledge, relation: str, classes: ClassRelations, *, measure: bool = True
 ) -> Traits:
@@ -82,7 +87,7 @@ def traits_of(
     if inverses := ontology.inverses(relation):
         axioms["inverse_of"] = min(inverses)
     layers: dict[Origin, Mapping[str, Any]] = {"default": {"single_valued": False}}
-    if classes.include(relation) or is_standard(relation) or relation == ABOVE:
+    if is_structural(relation, classes):
         # A thing may be of many kinds, and a detector that wavers changes none of them.
         layers["default"] = {"single_valued": False, "inherit": False}
     elif measure:

@@ -59,6 +59,7 @@ class Answer:
     updated_at: float | None = None
     expires_at: float | None = None
     source: str | None = None
+    instance: str | None = None  # of the class asked about: the one that has this answer
 
 
 @dataclass

@@ -240,6 +240,52 @@ def test_an_imported_ontology_takes_effect(home):
     )
 
 
+def test_a_question_about_a_class_is_answered_through_its_instances(home):
+    home.told("juice is_a drink", "juice1 instance_of juice", "juice2 instance_of juice")
+    home.seen("juice1 stands_in cooler", 0.9)
+    home.seen("juice2 stands_in crate", 0.6)
+    for kind in ("juice", "drink"):
+        answers = home.ask(kind, "stands_in", explain=True)
+        assert [(a["entity"], a["instance"], a["probability"], a["basis"]) for a in answers] == [
+            ("cooler", "juice1", 0.9, "entailed"),
+            ("crate", "juice2", 0.6, "entailed"),
+        ]
+        assert "I saw just now that juice1 stands in cooler" in answers[0]["evidence"][0]["text"]
+    assert home.verdict("juice stands_in cooler") == "likely"
+    assert entities(home.ask("juice2", "stands_in")) == ["crate"]
+
+
+def test_what_lasts_of_one_instance_is_not_confirmed_of_its_class(home):
+    home.told(*(f"pie{at} instance_of pie" for at in range(3)), "pie0 suits bo")
+    home.told("pie1 suits al", "pie2 suits al")
+    answers = home.ask("pie", "suits")
+    assert [(a["entity"], round(a["probability"], 2)) for a in answers] == [
+        ("al", 0.67),
+        ("bo", 0.33),
+    ]
+    assert home.verdict("pie suits al") == "unknown"
+    home.told("pie suits al", mode="deny")
+    assert entities(home.ask("pie", "suits")) == ["bo"]
+
+
+def test_a_thing_is_found_by_a_description(home):
+    home.told(
+        "v1 instance_of flower_vase", "v2 instance_of flower_vase", "flower_vase is_a ornament"
+    )
+    home.told("v1 tinted teal", "v2 tinted ochre", "scarf3 tinted teal", "Zoe owns v2")
+    home.told("scarf3 lies_under flower_vase", "flower_vase fired_from clay")
+    for text, meant in (
+        ("teal flower vase", "v1"),
+        ("the Ochre ornament", "v2"),
+        ("Zoe's clay flower vase", "v2"),
+        ("ornament that is teal", "v1"),
+    ):
+        found = [match["id"] for match in home.get("/entities", q=text)["matches"]]
+        assert found[0] == meant
+        assert {"v1", "v2", "scarf3"}.intersection(found) == {meant}
+    assert "v1" not in str(home.get("/entities", q="mauve flower vase"))
+
+
 def test_a_reply_says_when_it_has_met_the_bound(home):
     home.told(*(f"bead{at} strung_on cord" for at in range(60)))
     home.rule(

@@ -137,18 +137,32 @@ def test_suggestions_about_an_entity_move_on_when_confirmed_or_denied(household)
     assert ("pot9", "found_in", "kitchen") in settled + triples
 
 
-def test_suggestions_over_the_graph_are_missing_likely_first_and_move_on(serve, household_model):
+def test_suggestions_over_the_graph_are_missing_and_move_on(serve, household_model):
     server = serve("--model", household_model)
     for mode in ("add", "deny"):
         suggestions = server.get("/suggestions", limit=3)["suggestions"]
-        chances = [one["probability"] for one in suggestions]
-        assert chances == sorted(chances, reverse=True)
         best = [suggestions[0][part] for part in ("head", "relation", "tail")]
         assert suggestions[0]["evidence"]
         assert server.get("/triples", **as_object(best))["triples"] == []
         server.tell(best, mode=mode)
         later = server.get("/suggestions", limit=100)["suggestions"]
         assert best not in [[one["head"], one["relation"], one["tail"]] for one in later]
+
+
+def test_suggestions_leave_out_what_is_entailed_and_ask_about_one_apple(serve, household_model):
+    server, apples = serve("--model", household_model), [f"apple{at}" for at in range(6)]
+    server.tell(("apple", "stored_in", "fridge"), ("apple", "used_to", "eat"))
+    server.tell(*((apple, "instance_of", "apple") for apple in apples))
+    server.tell(*((apple, "has_property", "fragile") for apple in apples))
+    everything = server.get("/suggestions", limit=100)["suggestions"]
+    asked = [
+        (one["relation"], one["tail"]) for one in everything if one["head"].startswith("apple")
+    ]
+    assert len(asked) == len(set(asked))
+    about_one = server.get("/suggestions", entity="apple0", limit=100)["suggestions"]
+    assert about_one
+    assert ("stored_in", "fridge") not in [(one["relation"], one["tail"]) for one in about_one]
+    assert all(0.05 < one["probability"] < 0.95 for one in everything[:3])
 
 
 def test_suggestions_over_a_small_graph_depend_on_its_revision_alone(serve, household_model):

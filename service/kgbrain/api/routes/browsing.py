@@ -38,7 +38,7 @@ async def list_triples(
 async def search_entities(
     request: Request, q: Text = "", limit: MatchLimit = 20, min_revision: Revision = 0
 ) -> Matches:
-    """Searches the ids, labels and aliases of entities."""
+    """Searches the ids, labels and aliases of entities, and takes descriptions: "blue mug"."""
     return await engine_of(request).search_entities(q, limit, min_revision)
 
 
