@@ -3,7 +3,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from kgbrain.backup import write_backup
+from kgbrain.engine.backup import write_backup
 
 from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
