@@ -1,5 +1,6 @@
 """Real processes for tests and benchmarks: redis-server and the kgbrain command."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -42,6 +43,19 @@ def environment(extra=None) -> dict[str, str]:
 def run_kgbrain(*arguments, env=None, **settings) -> subprocess.CompletedProcess:
     command = [*KGBRAIN, *map(str, arguments)]
     return subprocess.run(command, env=environment(env), capture_output=True, text=True, **settings)
+
+
+def killed_at(owner, name: str, work) -> None:
+    """Works in a fork, which gets kill -9 as it calls `owner.name`. Close any store first."""
+
+    def work_and_die():
+        setattr(owner, name, lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
+        work()
+
+    child = multiprocessing.get_context("fork").Process(target=work_and_die)
+    child.start()
+    child.join()
+    assert child.exitcode == -signal.SIGKILL
 
 
 class RedisServer:

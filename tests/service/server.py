@@ -63,7 +63,7 @@ def problem(response: httpx.Response, status: int, code: str) -> dict:
 
 
 @contextmanager
-def under_load(server: Server):
+def under_load(server: Server, head="mug"):
     """Asks without pause, and counts the (status, model) of the replies."""
     seen, stopping = Counter(), threading.Event()
 
@@ -71,7 +71,7 @@ def under_load(server: Server):
         with server.connect() as http:
             while not stopping.wait(0.002):
                 try:
-                    reply = http.post("/complete", json={"head": "mug", "relation": "found_in"})
+                    reply = http.post("/complete", json={"head": head, "relation": "found_in"})
                     seen[reply.status_code, reply.json().get("model")] += 1
                 except httpx.TransportError as error:
                     seen[repr(error), None] += 1

@@ -69,14 +69,18 @@ class Model:
     def denied(self) -> list[Triple]:
         return self.vocabulary.decode(self.fact_ids.denied)
 
-    def statements(self) -> Statements:
-        """What a store that starts from this model is told: all that training was."""
+    def qualified(self) -> Statements:
+        """Those with a source, or a confidence below 1."""
         rows = self._json(QUALIFIED) if QUALIFIED in self.manifest.checksums else []
-        qualified = Statements.of(
+        return Statements.of(
             Statement(head, relation, tail, confidence, denied, source=source)
             for head, relation, tail, confidence, denied, source in rows
         )
-        vocabulary = self.vocabulary.copy() if rows else self.vocabulary
+
+    def statements(self) -> Statements:
+        """What a store that starts from this model is told: all that training was."""
+        qualified = self.qualified()
+        vocabulary = self.vocabulary.copy() if qualified else self.vocabulary
         qualified_ids = vocabulary.encode(qualified.triples())
         ids = np.concatenate([self.fact_ids.denied, self.fact_ids.facts])
         is_denied = np.arange(len(ids)) < len(self.fact_ids.denied)

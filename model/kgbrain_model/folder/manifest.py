@@ -47,6 +47,11 @@ class Manifest(BaseModel):
     quality: dict[str, float]  # on held-out facts
     curve: list[dict[str, float]]  # one entry for each validation during training
     checksums: dict[str, str] = {}  # SHA-256 by file name
+    nameless: list[int] | None = None  # only in a stand-in: the entities that it has lost
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.nameless is not None
 
     @property
     def is_outdated(self) -> bool:

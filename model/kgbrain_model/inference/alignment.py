@@ -24,6 +24,7 @@ class Alignment:
         self._rows = Column(np.full(1, MISSING, np.int32))  # the last is for a name that is new
         self._entities = np.full(embedded, MISSING, np.int32)
         self._in_graph = np.zeros(len(model.vocabulary.entities), np.bool_)
+        self._in_graph[model.manifest.nameless or []] = True  # so that no search finds them
         self._relations_matched = -1
         self.follow()
 

@@ -132,7 +132,9 @@ class Predictor:
         }
         if ids := self.ids(question):
             for one in self._inherited(*ids):
-                reason = Reason(tuple(self.vocabulary.decode([one.link])), one.probability, "class", 0, 0)
+                reason = Reason(
+                    tuple(self.vocabulary.decode([one.link])), one.probability, "class", 0, 0
+                )
                 reasons.get(one.answer, []).append(reason)
         if self.model and ids and self._is_modelled(ids[1]):
             counted = self._counted_reasons(*ids, [one for one in reasons if one is not None])

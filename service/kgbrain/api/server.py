@@ -14,12 +14,14 @@ from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from kgbrain.api.protocol import BoundedHeadProtocol
+from kgbrain.forgetting import finish
 from kgbrain.garbage import collect_rarely
 from kgbrain.logs import configure_logs
 from kgbrain.registry.versions import Registry
 from kgbrain.retrain.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
 from kgbrain.store import Store
+from kgbrain.store.errors import StoreError
 from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
@@ -56,8 +58,13 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
     exit_on_sigterm()
     with settings.open_store() as store, ExitStack() as helpers:
         log.info("store opened", extra={"store": store.description})
+        try:
+            finish(store)
+        except (StoreError, OSError) as error:  # the engine tries again
+            log.error("could not finish forgetting: %s", error)
         if model is not None:
             Registry(store).adopt(model)
+        Registry(store).claim_home()
         if retrain:
             try:
                 require_training()

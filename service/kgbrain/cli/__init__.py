@@ -9,6 +9,7 @@ from kgbrain.cli.complete import complete
 from kgbrain.cli.datasets import datasets
 from kgbrain.cli.demo import demo
 from kgbrain.cli.evaluate import evaluate
+from kgbrain.cli.forget import forget
 from kgbrain.cli.models import models
 from kgbrain.cli.retrain import retrain
 from kgbrain.cli.serve import serve
@@ -31,6 +32,7 @@ app.command()(complete)
 app.command()(serve)
 app.command("import")(import_)
 app.command()(export)
+app.command()(forget)
 app.command()(retrain)
 app.add_typer(models, name="models")
 app.command()(backup)

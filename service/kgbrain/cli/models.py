@@ -78,6 +78,7 @@ def _row(version: "ModelVersion") -> tuple[str, str, str, str, str, str]:
     flags = {
         "active": version.active,
         "pinned": version.pinned,
+        "stand-in": version.stand_in,
         "unverified": version.verified is False,
     }
     trained = f"{datetime.fromtimestamp(version.created_at, UTC):%Y-%m-%d %H:%M}"

@@ -23,10 +23,12 @@ def opened(
     create: bool = True,
     accept_data_loss: bool = False,
 ) -> "Store":
+    from kgbrain.forgetting import finish
     from kgbrain.store import open_store
 
     store = open_store(data_dir, redis_url, create=create, accept_data_loss=accept_data_loss)
     typer.echo(f"store: {store.description}", err=True)
+    finish(store)
     return store
 
 

@@ -186,6 +186,12 @@ def drop_rule(self: Session, id: str) -> Call[schemas.Written]:
     return Call("DELETE", f"/rules/{_segment(id)}", reader(schemas.Written), headers=_once())
 
 
+def forget(self: Session, entities: str | Iterable[str]) -> Call[schemas.Forgotten]:
+    """Erase entities, given by id, from everything that the service keeps."""
+    body = {"entities": [entities] if isinstance(entities, str) else list(entities)}
+    return Call("POST", "/forget", reader(schemas.Forgotten), body, least_timeout=_BULK_TIMEOUT)
+
+
 def import_file(
     self: Session, path: str | Path, *, columns: str | None = None
 ) -> Call[schemas.Written]:

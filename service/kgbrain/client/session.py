@@ -12,7 +12,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from kgbrain.client.errors import ClientError, UnavailableError, error_for
-from kgbrain.schemas.replies import Problem, Written
+from kgbrain.schemas.replies import Forgotten, Problem, Written
 
 T = TypeVar("T")
 Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
@@ -118,7 +118,7 @@ class HttpSession(Session, Generic[Http]):
         except ValidationError as invalid:
             kind = UnavailableError if outcome.status_code in _TRY_AGAIN else ClientError
             raise kind(f"{status}, but not from kgbrain: {outcome.text[:200]!r}") from invalid
-        if isinstance(result, Written):
+        if isinstance(result, Written | Forgotten):
             with self._revision_lock:
                 self.revision = max(self.revision, result.revision)
         return result

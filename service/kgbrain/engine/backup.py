@@ -4,17 +4,18 @@ import logging
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, cast
 
-import filelock
 import orjson
 from pydantic import BaseModel
 
-from kgbrain.registry.control import Control, read_control, runs_folder
+from kgbrain.forgetting import finish
+from kgbrain.registry.control import Control, read_control
+from kgbrain.registry.home import home_here
+from kgbrain.registry.restoring import restoring
 from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
 from kgbrain.store.log import check_format
@@ -22,13 +23,13 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.rewriting import replace_all
 from kgbrain.store.writes import Write
 from kgbrain_model.errors import InputError, ModelFolderError
-from kgbrain_model.folder import load_model
+from kgbrain_model.folder import MANIFEST, load_model
 from kgbrain_model.formats import FileContents, read_file
 from kgbrain_model.formats.writers import write_facts
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 1  # of the index and the layout; the facts and each model carry their own
+FORMAT = 2  # of the index and the layout; the facts and each model carry their own
 INDEX, FACTS, MODELS = "backup.json", "facts.jsonl", "models"
 
 
@@ -46,22 +47,13 @@ class Contents(NamedTuple):
 
 def write_backup(store: Store, stream: BinaryIO) -> Contents:
     """Safe while the service runs: the facts are those of one revision."""
-    control, registry = read_control(store), Registry(store)
-    control.lease, control.requested = None, False
-    replica = Replica(store)
+    control, replica = _one_moment(store)
+    control.lease, control.requested, control.home = None, False, None
     knowledge = replica.knowledge
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for model_id in list(control.versions):
-            try:
-                folder = load_model(registry.path(model_id)).path
-            except ModelFolderError as error:
-                if model_id == control.active:
-                    raise ModelFolderError(f"{error}; `kgbrain export` saves the facts") from error
-                logger.warning("left out of the backup: %s", error)
-                del control.versions[model_id]
-                continue
-            for file in sorted(filter(Path.is_file, folder.iterdir())):
-                archive.write(file, f"{MODELS}/{model_id}/{file.name}", zipfile.ZIP_STORED)
+            if not _add_model(archive, Registry(store).path(model_id)):
+                _leave_out(control, model_id)
         with archive.open(FACTS, "w", force_zip64=True) as facts:
             write_facts(
                 knowledge.statements(),
@@ -75,34 +67,59 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
 
 
 def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
-    """The store changes only once all of the backup has been read and checked."""
-    registry, before = Registry(store), read_control(store)
-    if not replace and (store.head().revision or before.versions):
+    """The store changes in one step, once all of the backup has been read and checked."""
+    registry = Registry(store)
+    if not replace and (store.head().revision or read_control(store).versions):
         raise InputError(f"{store.description} is not empty: --replace overwrites all of it")
-    with _scratch(store) as scratch:
-        index, contents = _unpack(path, scratch)
-        for model_id in index.control.versions:
-            registry.install(model_id, partial(shutil.move, scratch / MODELS / model_id))
-    old_runs = runs_folder(store)
-    # The new control document ends any lease, so a run on the old facts cannot publish.
-    write = Write(contents.statements, labels=contents.labels, definitions=contents.definitions)
-    replace_all(store, write, index.changes, index.control.model_dump_json())
-    for model_id in before.versions.keys() - index.control.versions.keys():
-        registry.remove(model_id)
-    shutil.rmtree(old_runs, ignore_errors=True)
+    with restoring(store) as workplace:
+        index, contents = _unpack(path, workplace.unpacked)
+        control, before = index.control, read_control(store)
+        workplace.note([*before.versions, *control.versions])
+        for model_id in control.versions:
+            registry.install(model_id, partial(shutil.move, workplace.unpacked / MODELS / model_id))
+        # A host that was away must still follow the store's last erasure.
+        control.home, control.erasure = home_here(store), before.erasure or control.erasure
+        control.requested |= any(version.stand_in for version in control.versions.values())
+        # The new control document ends any lease, so a run on the old facts cannot publish.
+        write = Write(contents.statements, labels=contents.labels, definitions=contents.definitions)
+        replace_all(store, write, index.changes, control.model_dump_json())
     return Contents(len(contents.statements), len(contents.labels), len(index.control.versions))
 
 
-@contextmanager
-def _scratch(store: Store) -> Iterator[Path]:
-    """Always the same folder, so that what a killed restore left goes with the next one."""
-    folder = store.data_dir / ".restore"
-    with filelock.FileLock(store.data_dir / "restore.lock"):
-        shutil.rmtree(folder, ignore_errors=True)
+def _one_moment(store: Store) -> tuple[Control, Replica]:
+    """With no restore or erasure between reading the one and the other."""
+    while True:
+        finish(store)
+        generation, control = store.head().generation, read_control(store)
+        replica = Replica(store)
+        if replica.head.generation == generation and not control.is_erasing:
+            return control, replica
+
+
+def _add_model(archive: zipfile.ZipFile, folder: Path) -> bool:
+    """False if it is damaged or missing. Once its files are open, pruning cannot take them."""
+    with ExitStack() as stack:
         try:
-            yield folder
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            names = sorted([MANIFEST, *load_model(folder).manifest.checksums])
+            files = [stack.enter_context((folder / name).open("rb")) for name in names]
+        except (ModelFolderError, OSError) as error:
+            logger.warning("left out of the backup: %s", error)
+            return False
+        for name, file in zip(names, files, strict=True):
+            entry = zipfile.ZipInfo(f"{MODELS}/{folder.name}/{name}")  # stored as it is
+            with archive.open(entry, "w", force_zip64=True) as copy:
+                shutil.copyfileobj(file, copy)
+    return True
+
+
+def _leave_out(control: Control, model_id: str) -> None:
+    """The newest of the others takes its place, until the restored store has been retrained."""
+    del control.versions[model_id]
+    if control.champion == model_id:
+        control.champion = None
+    if control.active == model_id:
+        control.active, control.pinned = next(reversed(control.versions), None), False
+        control.requested, control.settled = True, 0
 
 
 def _unpack(path: Path, folder: Path) -> tuple[Index, FileContents]:

@@ -5,11 +5,15 @@ import threading
 import time
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.garbage import return_free_memory
 from kgbrain.knowledge import Knowledge
+from kgbrain.registry.control import Control, read_control
+from kgbrain.registry.home import GuestError, is_home
+from kgbrain.registry.status import request_retrain
 from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store.errors import StoreError
@@ -23,6 +27,11 @@ RETRY_SECONDS = 10  # before a model that failed to load is tried again
 log = logging.getLogger(__name__)
 
 
+class _Refusal(NamedTuple):
+    cause: str
+    retry_at: float
+
+
 class ModelSwap:
     """A new brain is made beside the serving one, and shares the part that has not changed.
 
@@ -30,11 +39,14 @@ class ModelSwap:
     """
 
     brain: Brain
+    fault: str | None = None  # why the active model does not serve
 
     def __init__(self, replica: Replica, registry: Registry, settings: AnswerSettings) -> None:
         self._replica, self._registry, self._settings = replica, registry, settings
         self._loading, self._joining = threading.Lock(), threading.Lock()
-        self._retry_at: dict[str, float] = {}
+        self._store = replica.store
+        self._refusals: dict[str, _Refusal] = {}
+        self._needs_retraining = False
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="model-swap", daemon=True)
         self.brain = Brain(replica.knowledge, None, settings)
@@ -49,29 +61,46 @@ class ModelSwap:
 
     def refresh(self) -> None:
         with self._loading:
-            active = self._registry.active_id()
-            if active == self.brain.model_id:
-                return
-            if active is None:  # a backup without one was restored
-                self._serve(None)
-            elif model := self._load(active):
-                self._serve(model)
-                log.info(
-                    "model loaded",
-                    extra={"model": active, "provider": self.brain.predictor.provider},
-                )
+            control = read_control(self._store)
+            if control.active == self.brain.model_id:
+                self.fault = None
+            elif not self._is_restored():  # else the model comes with the new knowledge
+                self._serve(self._choose(control))
 
-    def _load(self, id: str) -> LoadedModel | None:
-        if time.monotonic() < self._retry_at.get(id, 0):
+    def _is_restored(self) -> bool:
+        return self._store.head().epoch != self._replica.head.epoch
+
+    def _choose(self, control: Control) -> LoadedModel | None:
+        """The active model, or else the newest sound one."""
+        models = (self._load(model_id, control) for model_id in control.choices)
+        model = next(filter(None, models), None)
+        is_active = (model.manifest.id if model else None) == control.active
+        self.fault = None if is_active else self._refusals[control.choices[0]].cause
+        return model
+
+    def _load(self, id: str, control: Control) -> LoadedModel | None:
+        if id == self.brain.model_id:
+            return self.brain.model
+        earlier = self._refusals.get(id)
+        if earlier and time.monotonic() < earlier.retry_at:
             return None
         try:
-            return LoadedModel.of(self._registry.load(id), self._settings.device)
-        except ModelFolderError as error:
-            self._retry_at = {id: time.monotonic() + RETRY_SECONDS}
-            log.error("model refused", extra={"model": id, "cause": str(error)})
+            model = LoadedModel.of(self._registry.load(id), self._settings.device)
+        except (ModelFolderError, OSError) as error:
+            at_home = is_home(self._store, control)
+            cause = str(error if at_home else GuestError(self._store, control))
+            self._refusals[id] = _Refusal(cause, time.monotonic() + RETRY_SECONDS)
+            if earlier is None:
+                log.error("model refused", extra={"model": id, "cause": cause})
+                self._needs_retraining |= at_home and id == control.active
             return None
+        self._refusals.pop(id, None)
+        log.info("model loaded", extra={"model": id, "provider": model.trained.scorer.provider})
+        return model
 
     def _serve(self, model: LoadedModel | None) -> None:
+        if model is self.brain.model:
+            return
         with self._joining:
             outgoing, brain = self.brain, Brain(self._replica.knowledge, model, self._settings)
             with self._replica.lock:
@@ -80,12 +109,25 @@ class ModelSwap:
 
     @contextmanager
     def _replacing(self, knowledge: Knowledge) -> Iterator[None]:
-        """The replica's new knowledge and the brain on it take over in one step."""
-        with self._joining:
-            brain = Brain(knowledge, self.brain.model, self._settings)
-            with self._replica.lock:
-                yield
-                self.brain = brain
+        """The replica's new knowledge and the brain on it take over in one step.
+
+        After a restore or an erasure, so does the model that belongs to that knowledge.
+        """
+        with ExitStack() as held:
+            chosen = []
+            with suppress(StoreError):
+                serving = self.brain.model_id
+                if self._is_restored() or serving not in (
+                    None,
+                    *read_control(self._store).versions,
+                ):
+                    held.enter_context(self._loading)
+                    chosen = [self._choose(read_control(self._store))]
+            with self._joining:
+                brain = Brain(knowledge, chosen[0] if chosen else self.brain.model, self._settings)
+                with self._replica.lock:
+                    yield
+                    self.brain = brain
 
     def _watch(self) -> None:
         tidied = None
@@ -93,6 +135,9 @@ class ModelSwap:
             try:
                 with suppress(StoreError):  # the replica reports outages
                     self.refresh()
+                    if self.fault and self._needs_retraining:
+                        request_retrain(self._store)
+                    self._needs_retraining = False
                 if tidied is None or tidied() is not self.brain:
                     tidied = weakref.ref(self.brain)
                     return_free_memory()

@@ -45,10 +45,12 @@ class Operating(Core):
         return await self.models()
 
     def readiness(self) -> Readiness:
-        brain, reachable = self.brain, self.replica.available
-        status: Literal["ready", "degraded"] = "ready" if reachable else "degraded"
+        brain, reachable, fault = self.brain, self.replica.available, self.model_swap.fault
+        status: Literal["ready", "degraded"] = "ready" if reachable and not fault else "degraded"
         revision = brain.knowledge.revision
-        return Readiness(status, reachable, revision, brain.model_id, brain.predictor.provider)
+        return Readiness(
+            status, reachable, revision, brain.model_id, brain.predictor.provider, model_fault=fault
+        )
 
     # These block, and are for an engine that has not been started.
 

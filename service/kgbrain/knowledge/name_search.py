@@ -40,6 +40,10 @@ class NameSearch:
         spelling = fold(id)
         return [one for one in self._holders(spelling) if one != id and fold(one) == spelling]
 
+    def holders(self, name: str) -> list[str]:
+        """Every id that is spelt so, or has a label or alias that is."""
+        return self._holders(fold(name))
+
     def called(self, name: str) -> list[str]:
         """The ids that a name may mean. An exact id means nothing else."""
         id = self.id_for(name)

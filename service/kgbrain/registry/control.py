@@ -49,6 +49,26 @@ class Version(BaseModel):
     quality: dict[str, float]
     verified: bool | None  # None: trained elsewhere
     changes: int  # the log's count of changes that it was trained at
+    stand_in: bool = False  # a copy without what has been forgotten, until a new one is trained
+
+
+class Home(BaseModel):
+    """The folder that holds the models of a shared store."""
+
+    token: str  # also in a file there
+    place: str
+
+
+class Erasure(BaseModel):
+    """How far forgetting has come. It holds no name."""
+
+    salt: str = ""
+    digests: list[str] = []  # of the ids that the store may still hold
+    place: str = ""  # of the process that is at work on it
+    stamp: str = ""  # new whenever entities have left the store
+    at: float = 0.0  # when they last did
+    scrubbed: bool = True  # have the store's files been written anew since?
+    remains: list[str] = []  # a sentence on each file that could not be
 
 
 class Lease(BaseModel):
@@ -64,7 +84,7 @@ class Control(BaseModel):
     active: str | None = None
     pinned: bool = False
     champion: str | None = None  # the best model so far, which bounds any drift
-    adopted: list[str] = []  # every model that `serve --model` has brought
+    adopted: list[str] = []  # what `serve --model` has brought, or must never bring
     settled: int = 0  # the log's count of changes when a run last came to a verdict
     requested: bool = False
     lease: Lease | None = None
@@ -72,6 +92,17 @@ class Control(BaseModel):
     ended_at: float = 0.0  # the last run, in the store's time
     failures: int = 0  # in a row
     outcomes: dict[str, int] = {}
+    home: Home | None = None
+    erasure: Erasure | None = None
+
+    @property
+    def is_erasing(self) -> bool:
+        return bool(self.erasure and self.erasure.digests)
+
+    @property
+    def choices(self) -> list[str]:
+        """The active model, and then those to fall back on, newest first."""
+        return list(dict.fromkeys([self.active, *reversed(self.versions)])) if self.active else []
 
     @property
     def retry_at(self) -> float | None:

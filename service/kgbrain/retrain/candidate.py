@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,6 +46,9 @@ class Report(NamedTuple):
     changes: int | None = None  # the log's count of changes that the result settles
     version: Version | None = None  # of the model at `Order.out`, if it is to be promoted
     is_best: bool = False
+    # The active model is damaged, missing or a stand-in, so it steps down even if none is promoted.
+    without_active: bool = False
+    fallback: str | None = None  # then serves
 
 
 def work(order: Order, pipe: Connection) -> None:
@@ -74,17 +77,30 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
         from kgbrain_training.devices import choose_device
 
         choose_device("cuda")
-    if control.pinned:
-        reason = f"model {control.active} is pinned: `kgbrain models unpin` lets it be replaced"
-        return Report(RunResult(outcome="rejected", reason=reason))
 
     tell(RunProgress(stage="reading facts"))
     with order.open_store() as store:
-        rivals = _load_rivals(Registry(store), order)
-        serving = rivals[0] if rivals and rivals[0].manifest.id == control.active else None
-        inherited = rivals[0].manifest.options if rivals else {}
-        is_current = serving and not serving.manifest.is_outdated
-        may_rest = is_current and not (options.cold or options.changes_architecture(inherited))
+        rivals, inherited = _load_rivals(Registry(store), control)
+    serving = rivals[0].manifest.id if rivals else None
+    if control.pinned and serving == control.active:
+        reason = f"model {control.active} is pinned: `kgbrain models unpin` lets it be replaced"
+        return Report(RunResult(outcome="rejected", reason=reason))
+    report = _challenge(order, rivals, inherited, tell)
+    return report._replace(without_active=serving != control.active, fallback=serving)
+
+
+def _challenge(
+    order: Order,
+    rivals: list[Model],
+    inherited: dict[str, Any],
+    tell: Callable[[RunProgress], None],
+) -> Report:
+    control, options, serving = order.control, order.options, rivals[0] if rivals else None
+    is_current = (
+        serving and serving.manifest.id == control.active and not serving.manifest.is_outdated
+    )
+    may_rest = is_current and not (options.cold or options.changes_architecture(inherited))
+    with order.open_store() as store:
         if may_rest and store.head().changes == control.settled:
             return _unchanged("nothing has changed since the last run", control.settled)
         data, changes = _snapshot(store)
@@ -123,21 +139,24 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
     return Report(result, changes, version if verdict.accepted else None, verdict.is_best)
 
 
-def _load_rivals(registry: Registry, order: Order) -> list[Model]:
-    """The serving model and the best one so far, as far as they are sound."""
-    rivals = []
-    for model_id in filter(None, dict.fromkeys((order.control.active, order.control.champion))):
-        path = registry.path(model_id)
-        if model_id == order.control.active and not path.exists() and not order.options.cold:
-            raise ModelFolderError(
-                f"the serving model is not at {path}: pass the service's --data-dir, "
-                "or --cold if the model is lost"
-            )
+def _load_rivals(registry: Registry, control: Control) -> tuple[list[Model], dict[str, Any]]:
+    """The serving model and the best one so far, as far as they are sound; and the options.
+
+    A stand-in hands on nothing else, since its weights have learnt from what is forgotten.
+    """
+    if (serving := registry.first_sound(control)) is None:
+        return [], {}
+    rivals = [] if serving.manifest.is_stand_in else [serving]
+    if (
+        rivals
+        and control.champion
+        and control.champion not in (control.active, serving.manifest.id)
+    ):
         try:
-            rivals.append(load_model(path))
+            rivals.append(load_model(registry.path(control.champion)))
         except ModelFolderError as error:
-            logger.warning("retraining without model %s: %s", model_id, error)
-    return rivals
+            logger.warning("retraining without model %s: %s", control.champion, error)
+    return rivals, serving.manifest.options
 
 
 def _snapshot(store: Store) -> tuple[TrainingData, int]:

@@ -10,7 +10,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from kgbrain.registry.control import Control, RunProgress, RunResult, read_control
+from kgbrain.registry.control import Control, Home, RunProgress, RunResult, read_control
+from kgbrain.registry.home import GuestError, home_here, is_home
 from kgbrain.registry.versions import Registry
 from kgbrain.retrain.candidate import Order, Report, work
 from kgbrain.retrain.lease import HeldLease, LeaseLostError, try_lease
@@ -39,8 +40,10 @@ class Job:
         self._registry = Registry(store)
 
     def run(self, wanted: Callable[[Control], bool] = lambda control: True) -> RunResult:
-        started = time.monotonic()
-        with try_lease(self.store, wanted) as lease:
+        started, control = time.monotonic(), read_control(self.store)
+        if not (self._options.cold or is_home(self.store, control)):
+            return RunResult(outcome="failed", reason=str(GuestError(self.store, control)))
+        with try_lease(self.store, lambda now: wanted(now) and not now.is_erasing) as lease:
             if lease is None:
                 return RunResult(outcome="busy", reason="another run is in progress")
             out = lease.folder / "model"
@@ -49,7 +52,13 @@ class Job:
                 order = Order(self._open_store, lease.control, self._options, out, started)
                 report = self._supervise(order, lease)
                 if report.version:
+                    lease.renew(
+                        RunProgress(stage="installing", fraction=1.0)
+                    )  # or learn of its loss
                     lease.install(report.version.id, out)
+            except LeaseLostError as error:  # its checkpoint may hold what has been forgotten
+                shutil.rmtree(lease.folder, ignore_errors=True)
+                report = Report(RunResult(outcome="failed", reason=str(error)))
             except (KgbrainError, OSError) as error:
                 report = Report(RunResult(outcome="failed", reason=str(error)))
             if report.result.outcome != "failed":  # else `--resume` may want its checkpoint
@@ -87,7 +96,7 @@ class Job:
 
     def _publish(self, report: Report, lease: HeldLease) -> RunResult:
         deadline = time.monotonic() + (PUBLISH_PATIENCE_SECONDS if report.version else 0)
-        report.result.finished_at = time.time()
+        report.result.finished_at = self.store.clock.wall_now()
         while True:
             try:
                 result = self._record(report, lease)
@@ -99,14 +108,16 @@ class Job:
                 time.sleep(RENEW_SECONDS)
         if report.version and result.outcome != "promoted":
             self._registry.remove(report.version.id)
-        elif report.version:
-            with suppress(StoreUnavailableError):  # the next promotion prunes too
+        with suppress(StoreUnavailableError):  # the next run does both too
+            self._registry.drop_stand_ins(read_control(self.store))
+            if result.outcome == "promoted":
                 self._registry.prune(self._options.keep_models)
         return result
 
     def _record(self, report: Report, lease: HeldLease) -> RunResult:
+        home = home_here(self.store) if report.version else None
         try:
-            return lease.update(lambda control: _conclude(control, lease.control, report))
+            return lease.update(lambda control: _conclude(control, lease.control, report, home))
         except LeaseLostError as error:
             # An attempt whose reply was lost may have gone through, and ended the lease itself.
             if report.version and report.version.id in read_control(self.store).versions:
@@ -114,7 +125,7 @@ class Job:
             return RunResult(outcome="failed", reason=str(error), seconds=report.result.seconds)
 
 
-def _conclude(control: Control, at_start: Control, report: Report) -> RunResult:
+def _conclude(control: Control, at_start: Control, report: Report, home: Home | None) -> RunResult:
     result, version = report.result, report.version
     if (control.active, control.pinned) != (at_start.active, at_start.pinned):
         if version:
@@ -122,9 +133,13 @@ def _conclude(control: Control, at_start: Control, report: Report) -> RunResult:
             result = result.model_copy(update={"outcome": "rejected", "reason": reason})
     elif report.changes is not None:
         control.settled = report.changes
+        if report.without_active:
+            if control.champion == control.active:
+                control.champion = report.fallback
+            control.active, control.pinned = report.fallback, False
         if version:
             control.versions[version.id] = version
-            control.active = version.id
+            control.active, control.home = version.id, home
             if report.is_best:
                 control.champion = version.id
     control.end_run(result)

@@ -10,14 +10,12 @@ from typing import TypeVar
 
 from kgbrain.registry import control as controls
 from kgbrain.registry.control import Control, Lease, RunProgress
-from kgbrain.registry.versions import Registry
+from kgbrain.registry.versions import INSTALLED, Registry
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain_model.errors import KgbrainError
 
 T = TypeVar("T")
-
-_INSTALLED = ".installed"
 
 
 class LeaseLostError(KgbrainError):
@@ -55,13 +53,13 @@ class HeldLease:
 
     def install(self, model_id: str, model: Path) -> None:
         """Move a model among the others, leaving word in case this run never gets to list it."""
-        self.folder.with_name(model_id + _INSTALLED).touch()
+        self.folder.with_name(model_id + INSTALLED).touch()
         self._registry.install(model_id, partial(shutil.move, model))
 
     def prepare_folder(self, *, resume: bool) -> None:
         """Clear away what earlier runs left, or with `resume` take over the last one's folder."""
         for path in [path for path in self.folder.parent.iterdir() if path.stem != self._token]:
-            if path.suffix == _INSTALLED and path.stem not in self.control.versions:
+            if path.suffix == INSTALLED and path.stem not in self.control.versions:
                 self._registry.remove(path.stem)
             if not path.is_dir():
                 path.unlink(missing_ok=True)

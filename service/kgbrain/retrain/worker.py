@@ -6,7 +6,9 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from kgbrain.forgetting import Upkeep
 from kgbrain.registry.control import Control, read_control
+from kgbrain.registry.home import is_home
 from kgbrain.registry.status import pending_changes
 from kgbrain.registry.versions import Registry
 from kgbrain.retrain.heartbeat import Heartbeat
@@ -93,9 +95,11 @@ def watch(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
 
 
 def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
-    upgrade = Upgrade(Registry(job.store))
+    upgrade, upkeep = Upgrade(Registry(job.store)), Upkeep(job.store)
 
     def is_due(control: Control) -> bool:
+        if control.is_erasing or not is_home(job.store, control):
+            return False
         pending = pending_changes(job.store, control)
         job.store.clock.sync()
         return triggers.is_due(control, pending, job.store.clock.now()) or upgrade.is_due(control)
@@ -104,6 +108,7 @@ def _loop(job: Job, triggers: Triggers, heartbeat: Heartbeat) -> None:
     while True:
         try:
             heartbeat.beat()
+            upkeep.attend()
             if is_due(read_control(job.store)):
                 result = job.run(is_due)  # asked again with the lease: a rival may have run since
                 triggers.restart()

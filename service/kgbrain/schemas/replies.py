@@ -161,6 +161,21 @@ class Written:
 
 
 @dataclass
+class Forgotten:
+    """What was erased, and what the caller may still have to see to."""
+
+    forgotten: list[str]
+    unknown: list[str]  # ids that nothing held
+    facts: int  # with denials and sightings
+    rules: list[str]  # dropped, or renamed if only their id had the name
+    relabelled: list[str]  # others, whose label, alias or description had the name
+    namesakes: list[str]  # others, whose id has the name: they are kept
+    remains: list[str]  # a sentence on each file of Redis that could not be written anew
+    retraining: bool
+    revision: int
+
+
+@dataclass
 class StoredFact:
     head: str
     relation: str
@@ -241,6 +256,7 @@ class ModelVersion:
     facts: int
     quality: dict[str, float]
     parent: str | None  # the model that it was warm-started from
+    stand_in: bool = False  # its parent less the forgotten entities, until a new model is trained
 
 
 @dataclass
@@ -310,3 +326,4 @@ class Readiness:
     revision: int
     model: str | None
     provider: str | None
+    model_fault: str | None = None  # why the active model does not serve

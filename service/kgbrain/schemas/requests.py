@@ -174,6 +174,12 @@ class NewLabels(Body):
     labels: list[NewLabel] = Field(max_length=MAX_ITEMS, fail_fast=True)
 
 
+class Forget(Body):
+    model_config = examples({"entities": ["visitor_7"]})
+
+    entities: list[Name] = Field(min_length=1, max_length=MAX_ITEMS, fail_fast=True)
+
+
 def describe_faults(faults: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's first complaint as one line: where, then what."""
     fault = next(iter(faults))

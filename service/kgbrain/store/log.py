@@ -92,6 +92,8 @@ class Commit(NamedTuple):
 class Store(ABC):
     """Thread-safe. Any call may raise StoreUnavailableError."""
 
+    is_shared = False  # can processes with other data folders reach it?
+
     def __init__(self, data_dir: Path, description: str) -> None:
         self.data_dir = data_dir
         self.description = description

@@ -105,6 +105,8 @@ _CLOCK = "return {redis.call('HMGET', state, 'clock', 'head'), redis.call('TIME'
 
 
 class RedisStore(Store):
+    is_shared = True
+
     def __init__(self, data_dir: Path, url: str, *, create: bool, accept_data_loss: bool) -> None:
         self._client = _client_for(url)
         super().__init__(data_dir, _describe(self._client))

@@ -61,10 +61,12 @@ def test_a_damaged_model_is_never_swapped_in(serve, household_model, successor, 
     assert "scorer.onnx" in refusal["detail"]
 
     restarted = serve()
-    assert restarted.get("/stats")["model"] is None
-    assert restarted.ask("?", "found_in", "kitchen")[0]["known"]
+    ready = restarted.get("/readyz")
+    assert (ready["status"], ready["model"]) == ("degraded", first)
+    assert "scorer.onnx" in ready["model_fault"]
+    assert restarted.get("/retrain")["state"] == "queued"
     restarted.post(f"/models/{first}/activate")
-    assert restarted.get("/stats")["model"] == first
+    assert restarted.get("/readyz")["status"] == "ready"
 
 
 def test_serve_refuses_a_damaged_model_by_name(successor, tmp_path):

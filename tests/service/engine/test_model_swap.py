@@ -39,7 +39,8 @@ def test_a_restore_is_followed_though_it_has_removed_the_serving_model(replica, 
     swap = ModelSwap(replica, registry, AnswerSettings())
     replace_all(replica.store, Write([fact("cup in sink")]), changes=1, control="")
     registry.remove(swap.brain.model_id)
+    swap.refresh()
+    assert swap.brain.model_id is not None  # it stays with the old facts
     replica.catch_up()
     assert swap.brain.knowledge.believed() == [("cup", "in", "sink")]
-    swap.refresh()
     assert swap.brain.model_id is None

@@ -1,8 +1,11 @@
 """Distinct models without training them."""
 
 import shutil
+from pathlib import Path
 
 from kgbrain_model.folder import MANIFEST, read_manifest
+
+SMALL_MODEL = Path(__file__).parents[2] / "model/format-1"
 
 
 def renamed_copy(model, path, id=None):

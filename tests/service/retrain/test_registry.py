@@ -5,10 +5,11 @@ import pytest
 from kgbrain.registry.status import retrain_status
 from kgbrain.registry.versions import Registry, UnknownModelError
 from kgbrain.store.replica import Replica
-from kgbrain_model.errors import ModelFolderError
+from kgbrain.store.writes import Write
+from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
 from tests.service.processes import run_kgbrain
-from tests.service.retrain.copies import on_disk, renamed_copy, truncate
+from tests.service.retrain.copies import SMALL_MODEL, on_disk, renamed_copy, truncate
 from tests.service.store.writing import write
 
 
@@ -20,10 +21,28 @@ def test_a_model_seeds_an_empty_store_and_leaves_nothing_to_learn(registry, stor
 
 
 def test_a_store_that_was_written_to_is_not_seeded(store, household_model):
-    write(Replica(store), "add", "mug in kitchen")
+    write(Replica(store), "add", "mug found_in kitchen")
     Registry(store).adopt(household_model)
     assert Replica(store).knowledge.counts.facts == 1
     assert Registry(store).active_id() is not None
+
+
+def test_a_model_of_another_graph_is_refused(store):
+    write(Replica(store), "add", "aspirin treats headache")
+    registry = Registry(store)
+    with pytest.raises(InputError, match="shares no relation"):
+        registry.adopt(SMALL_MODEL)
+    assert (registry.versions(), registry.on_disk()) == ([], [])
+
+
+def test_a_rollback_to_a_model_of_another_graph_is_refused(store):
+    registry = Registry(store)
+    registry.adopt(SMALL_MODEL)
+    replica = Replica(store)
+    replica.write(Write(replica.knowledge.statements(), "clear"))
+    write(replica, "add", "aspirin treats headache")
+    with pytest.raises(InputError, match="shares no relation"):
+        registry.activate(registry.active_id())
 
 
 def test_a_model_is_activated_only_on_first_sight(registry, household_model, tmp_path):

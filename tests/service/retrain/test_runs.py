@@ -150,11 +150,6 @@ def test_a_missing_store_a_bad_option_or_a_missing_gpu_fails(store, tmp_path):
     assert retrain_status(store).last.reason == result["reason"]
 
 
-def test_a_data_folder_without_the_serving_model_fails(registry, store):
-    registry.remove(registry.active_id())
-    assert "--data-dir" in retrain(store)["reason"]
-
-
 @pytest.mark.parametrize("stage", ["reading facts", "network", "export", "judging", "publishing"])
 def test_a_worker_killed_at_any_stage_harms_nothing(registry, store, stage):
     serving = registry.active_id()

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Request
 from kgbrain.api.middleware import MEGABYTE, UPLOAD_PATH
 from kgbrain.api.routing import Route, engine_of
 from kgbrain.engine.telling import Upload
-from kgbrain.schemas.replies import Written
-from kgbrain.schemas.requests import Name, NewLabels, NewTriples, Text
+from kgbrain.schemas.replies import Forgotten, Written
+from kgbrain.schemas.requests import Forget, Name, NewLabels, NewTriples, Text
 from kgbrain_model.errors import InputError
 
 MAX_KEY_LENGTH = 255
@@ -71,6 +71,12 @@ async def import_file(
     max_bytes = UNPACKED * request.app.state.settings.max_upload_mb * MEGABYTE
     upload = Upload(await request.body(), filename, columns, max_bytes)
     return _counted(request, await engine_of(request).upload(upload, key_of(request)))
+
+
+@router.post("/forget")
+async def forget(request: Request, body: Forget) -> Forgotten:
+    """Erases entities from everything that the service keeps. It cannot be undone."""
+    return await engine_of(request).forget(body.entities)
 
 
 def key_of(request: Request) -> str | None:

@@ -1,0 +1,50 @@
+"""Erasing entities, and following the erasures that other processes make."""
+
+import asyncio
+import logging
+import threading
+from functools import cached_property
+
+from kgbrain.engine.core import Core
+from kgbrain.forgetting import Upkeep, forget
+from kgbrain.schemas.replies import Forgotten
+
+UPKEEP_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Forgetting(Core):
+    async def forget(self, entities: list[str]) -> Forgotten:
+        async with self._forgetting:
+            forgotten = await self.ask_store(forget, self.store, entities)
+        if self._has_loaded("model_swap"):
+            await self.reach(forgotten.revision)
+            await self.ask_store(self.model_swap.refresh)
+        return forgotten
+
+    def start(self) -> None:
+        super().start()
+        threading.Thread(target=self._keep_up, args=[self._stopped], daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        super().stop()
+
+    def _keep_up(self, stopped: threading.Event) -> None:
+        upkeep = Upkeep(self.store)
+        while not stopped.wait(UPKEEP_SECONDS):
+            try:
+                upkeep.attend()
+            except Exception:
+                log.exception("could not finish forgetting")
+                stopped.wait(10 * UPKEEP_SECONDS)
+
+    @cached_property
+    def _stopped(self) -> threading.Event:
+        return threading.Event()
+
+    @cached_property
+    def _forgetting(self) -> asyncio.Lock:
+        """Those who wait must not each take up one of the loop's threads."""
+        return asyncio.Lock()
