@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import (
+    WORTH_A_REASON,
     conflict_evidence,
     evidence_against,
+    example_evidence,
     guessed_evidence,
     proof_evidence,
     rival_evidence,
@@ -19,8 +21,6 @@ from kgbrain.reasoning.reasoner import Reasoner
 from kgbrain.schemas.replies import Basis, Check, Evidence, Verdict
 from kgbrain.schemas.requests import Claim
 from kgbrain_model.facts import CONFIDENT, Question, Statement, Triple
-
-WORTH_A_REASON = 0.2  # what speaks for a statement less likely than this is chance
 
 
 @dataclass
@@ -67,7 +67,8 @@ def _inferred(brain: Brain, reasoner: Reasoner, triple: Triple) -> _Finding:
         return _Finding("unlikely", 0.0, 0.0, "entailed", [proof_evidence(brain, denial)])
     example = examples(reasoner, Question(*triple[:2])).get(triple[2])
     if example and example.is_momentary and example.proof.probability >= CONFIDENT:
-        return _entailed(brain, example.proof)
+        probability, evidence = example.proof.probability, example_evidence(brain, example.proof)
+        return _Finding("likely", probability, probability, "entailed", [evidence])
     finding = _guessed(brain, reasoner, triple, 1 - denial.probability if denial else 1.0)
     if proof and (is_firm(proof) or proof.probability >= finding.probability):
         finding = _entailed(brain, proof)

@@ -16,6 +16,7 @@ MOST_FACTS = 100  # cited for one proof
 MOST_CLAUSES = 5  # said of one proof
 SHORT_PATH = 2  # facts
 FEW_CASES = 3
+WORTH_A_REASON = 0.3  # what speaks for a guess less likely than this is mostly chance
 WEAKER = 0.5  # a reason under this share of the strongest one is left out
 
 
@@ -35,6 +36,16 @@ def proof_evidence(brain: Brain, proof: Proof) -> Evidence:
         _doubt(claim, proof.probability) if proof.denied else _belief(claim, proof.probability)
     )
     return _cite(brain, proof, opening)
+
+
+def example_evidence(brain: Brain, proof: Proof) -> Evidence:
+    """For a statement about a class that holds of one instance."""
+    fact, link = proof.premises
+    facts = [ground.triple for ground in islice(proof.grounds(), MOST_FACTS)]
+    text = f"I know of one: {say(brain, link.triple)}, and {_clause(brain, fact.triple)}."
+    if fact.premises:
+        text += f" {proof_evidence(brain, fact).text}"
+    return Evidence(facts, proof.probability, text, "class")
 
 
 def conflict_evidence(brain: Brain, proof: Proof) -> Evidence:
@@ -62,9 +73,12 @@ def guessed_evidence(
     evidence = {}
     for (entity, probability), reasons in zip(probabilities.items(), explained, strict=True):
         claim = say(brain, question.answered_by(entity))
+        opening = f"{_belief(claim, probability)}, because"
+        if probability < WORTH_A_REASON:
+            opening = f"I have little reason to think that {claim}, only that"
+            reasons = list(filter(_is_short, reasons))
         cited = [
-            _from_reason(reason, f"{_belief(claim, probability)}, because {_why(brain, reason)}")
-            for reason in _worth_saying(reasons)
+            _from_reason(one, f"{opening} {_why(brain, one)}") for one in _worth_saying(reasons)
         ]
         text = f"No stored fact shows that {claim}: only the network speaks to it."
         evidence[entity] = cited or [Evidence([], probability, text, "network")]
@@ -107,8 +121,7 @@ def _clause(brain: Brain, triple: Triple) -> str:
 
 
 def _cite(brain: Brain, proof: Proof, opening: str) -> Evidence:
-    grounds = proof.grounds()
-    cited = list(islice(grounds, MOST_FACTS))
+    cited = _leading_from(proof.triple[0], list(islice(proof.grounds(), MOST_FACTS)))
     clauses = [_clause(brain, ground.triple) for ground in cited[:MOST_CLAUSES]]
     if len(cited) > MOST_CLAUSES:
         clauses.append("so on")
@@ -119,12 +132,26 @@ def _cite(brain: Brain, proof: Proof, opening: str) -> Evidence:
     return Evidence(facts, proof.probability, text, "rule", rule=proof.rule)
 
 
+def _leading_from(subject: str, grounds: list[Proof]) -> list[Proof]:
+    """In an order in which each speaks of something that has been mentioned, where one does."""
+    ordered, mentioned = [], {subject}
+    while grounds:
+        at = next((at for at, g in enumerate(grounds) if mentioned.intersection(g.triple[::2])), 0)
+        ordered.append(grounds.pop(at))
+        mentioned.update(ordered[-1].triple[::2])
+    return ordered
+
+
 def _worth_saying(reasons: Sequence[Reason]) -> list[Reason]:
     """Not those far weaker than the best, nor a long path where a short reason exists."""
     least = WEAKER * max((reason.confidence for reason in reasons), default=0.0)
     strong = [reason for reason in reasons if reason.confidence >= least]
-    short = [one for one in reasons if one.kind != "path" or len(one.facts) <= SHORT_PATH]
+    short = list(filter(_is_short, reasons))
     return [reason for reason in strong if reason in short] or short[:1] or strong
+
+
+def _is_short(reason: Reason) -> bool:
+    return reason.kind != "path" or len(reason.facts) <= SHORT_PATH
 
 
 def _why(brain: Brain, reason: Reason) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from itertools import islice
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.evidence import guessed_evidence, proof_evidence
+from kgbrain.answering.evidence import example_evidence, guessed_evidence, proof_evidence
 from kgbrain.reasoning.instances import examples
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.reasoner import Reasoner
@@ -85,7 +85,8 @@ class Inference:
         guessed = {name: p for name, p in probabilities.items() if name not in self._proofs}
         evidence = guessed_evidence(self._brain, self._question, guessed) if guessed else {}
         for entity in probabilities.keys() - guessed.keys():
-            evidence[entity] = [proof_evidence(self._brain, self._proofs[entity])]
+            cite = example_evidence if entity in self.instances else proof_evidence
+            evidence[entity] = [cite(self._brain, self._proofs[entity])]
         return evidence
 
     def _add_examples(self) -> None:
