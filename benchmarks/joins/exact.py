@@ -22,7 +22,7 @@ from kgbrain.schemas.requests import MAX_ITEMS
 from kgbrain_training.data.folder import read_split
 from tests.service.processes import run_kgbrain
 from tests.service.server import Server
-from tests.service.sparql import iri, random_patterns, rows_of, sparql
+from tests.service.sparql import iri, names_of, random_patterns, rows_of, sparql
 
 
 def main(data: Path, queries: int) -> None:
@@ -41,8 +41,9 @@ def main(data: Path, queries: int) -> None:
                 while len(times["kgbrain"]) < queries:
                     where = random_patterns(rng, facts, about, size)
                     text, started = sparql(where), time.perf_counter()
-                    expected = set(islice(rows_of(store, text), MAX_ITEMS + 1))
+                    solutions = list(islice(rows_of(store, text), MAX_ITEMS + 1))
                     theirs = time.perf_counter() - started
+                    expected = set(map(names_of, solutions))
                     if len(expected) > MAX_ITEMS:
                         continue
                     times["pyoxigraph"].append(theirs)

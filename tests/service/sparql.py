@@ -36,5 +36,8 @@ def sparql(where, absent=(), select=None) -> str:
 
 
 def rows_of(store, text: str):
-    for solution in store.query(text):
-        yield tuple(unquote(term.value.removeprefix(BASE)) for term in solution)
+    return ([term.value for term in solution] for solution in store.query(text))
+
+
+def names_of(row) -> tuple[str, ...]:
+    return tuple(unquote(value.removeprefix(BASE)) for value in row)

@@ -25,6 +25,7 @@ class Inheritance:
         self._knowledge, self._budget = own.rulebook.knowledge, own.budget
         self.taxonomy = Taxonomy(own)
         self._offers: dict[Question, dict[str, Proof]] = {}
+        self._excluding: dict[tuple[str, str], bool] = {}
         self._siblings: dict[Question, list[str]] = {}
         self._records: dict[Triple, tuple[int, int]] = {}
 
@@ -39,8 +40,11 @@ class Inheritance:
         head, relation, tail = triple
         if not self.own.rulebook.traits(relation, measure=False).inherit:
             return None
-        ways = list(self._denied_of_broader(triple))
+        ways, by_rule = list(self._denied_of_broader(triple)), self.own.rulebook.denies(relation)
         for kind, link in self.taxonomy.above(head).items():
+            self._budget.spend()
+            if not (by_rule or self._excluded(kind, relation)):
+                continue
             denials = list(self._denied_of((kind, relation, tail)))
             if denials and not self._is_excepted(head, kind, relation, tail):
                 ways += [(link, *premises) for premises in denials]
@@ -49,7 +53,6 @@ class Inheritance:
 
     def _denied_of(self, triple: Triple) -> Iterator[tuple[Proof, ...]]:
         """The ways in which a statement about a class is denied."""
-        self._budget.spend()
         if stored := stored_denial(self._knowledge, triple):
             yield (stored,)
         elif self._knowledge.lookup(triple) is None:
@@ -60,11 +63,19 @@ class Inheritance:
     def _denied_of_broader(self, triple: Triple) -> Iterator[tuple[Proof, ...]]:
         """What is safe for no child is not safe for this one."""
         head, relation, tail = triple
-        if self._knowledge.excluded(Question(head, relation)):
+        if self._excluded(head, relation):
             for broader, link in self.taxonomy.above(tail).items():
                 self._budget.spend()
                 if denial := stored_denial(self._knowledge, (head, relation, broader)):
                     yield link, denial
+
+    def _excluded(self, head: str, relation: str) -> bool:
+        """Whether some tail is denied or doubted, which is rare."""
+        if (head, relation) not in self._excluding:
+            self._excluding[head, relation] = bool(
+                self._knowledge.excluded(Question(head, relation))
+            )
+        return self._excluding[head, relation]
 
     def _is_excepted(self, head: str, kind: str, relation: str, tail: str) -> bool:
         """Whether a class between `head` and `kind` has the fact."""
@@ -155,9 +166,10 @@ class Inheritance:
             sample = members[:: len(members) // MOST_SIBLINGS + 1]
             self._budget.spend(len(sample))
             about = (question._replace(subject=member) for member in sample)
-            knowledge = self._knowledge
             self._siblings[question] = [
-                one.subject for one in about if knowledge.count(one) or knowledge.excluded(one)
+                one.subject
+                for one in about
+                if self._knowledge.count(one) or self._excluded(*one[:2])
             ]
         self._budget.spend(len(self._siblings[question]))
         return self._siblings[question]

@@ -37,7 +37,7 @@ class Join:
         return groups
 
     def row(self, match: Match) -> Row:
-        return tuple([match.bindings[variable] for variable in self.select])
+        return tuple(map(match.bindings.__getitem__, self.select))
 
 
 def best_matches(reasoner: Reasoner, join: Join) -> dict[Row, Match]:

@@ -17,19 +17,26 @@ class Match(NamedTuple):
     proofs: tuple[Proof, ...] = ()
 
     def goal(self, pattern: Pattern, relation: str) -> Goal:
-        return Goal(self.value(pattern.head), relation, self.value(pattern.tail), pattern.direct)
+        head, _, tail, direct = pattern
+        return Goal(self.value(head), relation, self.value(tail), direct)
 
     def value(self, term: Term) -> str | None:
         return term if isinstance(term, str) else self.bindings.get(term)
 
-    def extended(self, pattern: Pattern, proof: Proof) -> "Match | None":
-        """With a fact for `pattern`. None if the fact gives one variable two values."""
-        bindings = dict(self.bindings)
-        for term, name in zip(pattern, proof.triple, strict=False):
-            if type(term) is Variable and bindings.setdefault(term, name) != name:
-                return None
-        probability = self.probability * proof.probability
-        return Match(self.left, bindings, probability, (*self.proofs, proof))
+    def extended(
+        self, pattern: Pattern, facts: Iterable[Proof], budget: Budget
+    ) -> Iterator["Match"]:
+        """By each fact for `pattern`, but for one that would give a variable two values."""
+        left, bound, probability, proofs = self
+        free = [(t, at) for at, t in enumerate(pattern) if type(t) is Variable and t not in bound]
+        for fact in facts:
+            budget.spend()
+            bindings, triple = bound.copy() if free else bound, fact.triple
+            for variable, at in free:
+                if bindings.setdefault(variable, triple[at]) != triple[at]:
+                    break
+            else:
+                yield Match(left, bindings, probability * fact.probability, (*proofs, fact))
 
 
 class Source(Protocol):
@@ -67,28 +74,24 @@ def matches(source: Source, match: Match) -> Iterator[Match]:
 
 
 def next_step(source: Source, match: Match) -> Step:
-    at = _most_selective(source, match)
-    pattern, rest = match.left[at], Match(match.left[:at] + match.left[at + 1 :], *match[1:])
-    return Step(pattern, _goals(source, match, pattern), rest)
+    """Takes the pattern that has the fewest facts."""
+    left, at = match.left, 0
+    goals = _goals(source, match, left[0])
+    if len(left) > 1:
+        source.budget.spend(len(left) - 1)
+        options = [goals, *[_goals(source, match, pattern) for pattern in left[1:]]]
+        sizes = [sum(map(source.size, option)) for option in options]
+        at = sizes.index(min(sizes))
+        goals = options[at]
+    rest = Match(left[:at] + left[at + 1 :], match.bindings, match.probability, match.proofs)
+    return Step(left[at], goals, rest)
 
 
 def take(source: Source, step: Step) -> Iterator[Match]:
     pattern, goals, match = step
-    spend = source.budget.spend
     for goal in goals:
-        spend()
-        for proof in source.facts(goal, pattern, match):
-            spend()
-            if extended := match.extended(pattern, proof):
-                yield extended
-
-
-def _most_selective(source: Source, match: Match) -> int:
-    if len(match.left) == 1:
-        return 0
-    sizes = [sum(map(source.size, _goals(source, match, pattern))) for pattern in match.left]
-    source.budget.spend(len(sizes) - 1)
-    return sizes.index(min(sizes))
+        source.budget.spend()
+        yield from match.extended(pattern, source.facts(goal, pattern, match), source.budget)
 
 
 def _goals(source: Source, match: Match, pattern: Pattern) -> list[Goal]:

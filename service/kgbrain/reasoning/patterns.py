@@ -1,6 +1,6 @@
 """Patterns, the rules that are made of them, and the proofs that they lead to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
 from kgbrain_model.facts import Question, Triple
@@ -11,7 +11,7 @@ class Variable(NamedTuple):
 
 
 Term: TypeAlias = str | Variable
-Bindings: TypeAlias = Mapping[Variable, str]
+Bindings: TypeAlias = dict[Variable, str]  # never changed once a match has it
 
 
 class Pattern(NamedTuple):
@@ -46,6 +46,10 @@ class Rule(NamedTuple):
     # A closure joins steps into chains. A mirror says one fact another way, so it turns a step
     # into a step. Knowing both keeps the work on a chain in proportion to its length.
     shape: Literal["plain", "closure", "mirror"] = "plain"
+
+    def serves(self, goal: Goal) -> bool:
+        """Of a goal of the relation that it concludes."""
+        return self.deny == goal.denied and not (goal.direct and self.shape == "closure")
 
 
 class Proof(NamedTuple):

@@ -16,9 +16,9 @@ from kgbrain.reasoning.inheritance import Inheritance
 from kgbrain.reasoning.matcher import Match, matches
 from kgbrain.reasoning.patterns import Goal, Pattern, Proof, Rule, Variable
 from kgbrain.reasoning.rulebook import Rulebook
-from kgbrain.reasoning.stored import still_current, stored_facts
+from kgbrain.reasoning.stored import StoredFacts, still_current
 from kgbrain.reasoning.traits import Traits
-from kgbrain_model.facts import CONFIDENT, Question, Triple
+from kgbrain_model.facts import BELIEVED, CONFIDENT, Triple
 
 MAX_NESTED_DENIALS = 16  # denying rules whose premises other denying rules speak of
 ENTAILED_SIZE = 10  # how many facts a goal is taken to have beside its stored ones
@@ -58,6 +58,8 @@ class Solver:
         self.rulebook, self.budget = rulebook, budget
         self._knowledge = rulebook.knowledge
         self._inherit, self._judging = inherit and rulebook.has_classes, judging
+        self._stored = StoredFacts(self._knowledge)
+        self._entailing: dict[tuple[str, bool, bool], bool] = {}
         self._tables: dict[Goal, _Table] = {}
         self._judges: dict[str, Solver] = {}
         self._disregarded: tuple[str, str] | None = None  # a head and a relation
@@ -79,8 +81,7 @@ class Solver:
                 self._open(self._unopened.pop())
                 continue
             (application, pattern, match), proof = self._news.popleft()
-            self.budget.spend()
-            if extended := match.extended(pattern, proof):
+            for extended in match.extended(pattern, [proof], self.budget):
                 application.go_on(extended)
         return table.proofs.values()
 
@@ -110,14 +111,20 @@ class Solver:
 
     def entails(self, goal: Goal) -> bool:
         """Whether the goal may have more than its stored facts."""
-        return bool(self.rulebook.rules_for(goal)) or self._inherits(goal)
+        kind = goal.relation, goal.direct, goal.denied
+        if kind not in self._entailing:
+            has_rules = any(rule.serves(goal) for rule in self.rulebook.rules_for(goal))
+            self._entailing[kind] = has_rules or self._inherits(goal)
+        return self._entailing[kind]
 
     def stored(self, goal: Goal) -> Iterable[Proof]:
         """Those that match, but for what a later sighting has overruled."""
-        facts, relation = stored_facts(self._knowledge, goal), goal.relation
+        facts, relation = self._stored.matching(goal), goal.relation
+        traits = self.rulebook.traits(relation)
         if (
-            not self.traits(relation).changing
-            or self.rulebook.traits(relation).single_valued is False
+            not traits.changing
+            or traits.single_valued is False
+            or not self.traits(relation).changing
         ):
             return facts
         return still_current(self._knowledge, facts, self.rulebook.is_single_valued(relation))
@@ -133,7 +140,7 @@ class Solver:
             return 0.5
         more = ENTAILED_SIZE if self.entails(goal) else 0
         if subject := head or tail:
-            return self._knowledge.count(Question(subject, relation, head is None)) + more
+            return self._stored.count((subject, relation, head is None)) + more
         return self.rulebook.census.counts(relation).facts + more * len(self._knowledge.entities)
 
     def relations(self, head: str | None, tail: str | None) -> Iterable[str]:
@@ -168,9 +175,12 @@ class Solver:
     def _is_settled(self, triple: Triple) -> bool:
         """Whether the store speaks of it, or gives its head the one tail that it may have."""
         head, relation, _ = triple
-        if self.traits(relation).single_valued and self._knowledge.count(Question(head, relation)):
+        if self.traits(relation).single_valued and self._stored.count((head, relation, False)):
             return True
-        return self._knowledge.lookup(triple) is not None
+        statement = self._knowledge.lookup(triple)
+        if statement and self._judging:  # a faint sighting of peanuts must not make the jar safer
+            return statement.denied or statement.confidence >= BELIEVED
+        return statement is not None
 
     def _inherits(self, goal: Goal) -> bool:
         return self._inherit and not goal.denied and self.traits(goal.relation).inherit
@@ -235,7 +245,7 @@ def _is_better(proof: Proof, table: _Table) -> bool:
 
 def _begin(rule: Rule, goal: Goal) -> Match | None:
     """The rule's premises with what the goal binds, if the rule can serve the goal."""
-    if rule.deny != goal.denied or (goal.direct and rule.shape == "closure"):
+    if not rule.serves(goal):
         return None
     bindings: dict[Variable, str] = {}
     for term, name in ((rule.conclusion.head, goal.head), (rule.conclusion.tail, goal.tail)):

@@ -3,8 +3,8 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from kgbrain.engine.backup import write_backup
 
+from kgbrain.engine.backup import write_backup
 from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain_model.facts import Question

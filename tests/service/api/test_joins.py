@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode, Quad, Store
 
 from kgbrain.schemas.patterns import variables_of
 from tests.service.server import problem
-from tests.service.sparql import iri, random_patterns, rows_of, sparql
+from tests.service.sparql import iri, names_of, random_patterns, rows_of, sparql
 
 
 def found(server, **body) -> dict:
@@ -33,7 +33,9 @@ def test_random_joins_have_the_results_of_sparql(serve):
             reply = server.post("/query", where=where, select=select, k=10_000, **{"not": absent})
             rows = [tuple(result["bindings"].values()) for result in reply["results"]]
             assert not reply["truncated"]
-            assert sorted(rows) == sorted(rows_of(store, sparql(where, absent, select)))
+            assert sorted(rows) == sorted(
+                map(names_of, rows_of(store, sparql(where, absent, select)))
+            )
 
 
 def test_links_may_be_entailed_or_doubted_and_negations_may_join(household):

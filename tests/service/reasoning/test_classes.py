@@ -38,6 +38,11 @@ def test_a_measurement_never_weakens_a_denying_rule():
     assert Graph(*facts, rules=[ALLERGY]).denial("jar safe_for ann") == 0.85
 
 
+def test_a_faint_sighting_of_the_peanuts_does_not_weaken_a_denying_rule():
+    facts = *JAR, "jar contains peanuts 0.1", "ann allergic_to peanuts"
+    assert Graph(*facts, rules=[ALLERGY]).denial("jar safe_for ann") == 0.85
+
+
 @pytest.mark.parametrize("link", ["is_a", "subclass_of", "rdfs:subClassOf"])
 def test_inheritance_goes_all_the_way_up_and_loses_nothing_by_the_step(link):
     chain = [f"c{at} {link} c{at + 1}" for at in range(8)]
