@@ -152,6 +152,13 @@ class Featuriser:
         """The subject, unless this relation joins entities to themselves; else -1."""
         return -1 if self.statistics.signatures.reflexive[relation] else subject
 
+    def is_withdrawn(self, subject: int, relation: int, answer: int) -> bool:
+        """Whether the network has memorised this fact, which the graph does not hold."""
+        row, answer_row = self.ids.rows.item(subject), self.ids.rows.item(answer)
+        if not self.trained or row < 0:
+            return False
+        return answer_row in self.trained.memory.answers(row, self.ids.relations.item(relation))
+
     def gather(self, subject: int, relation: int) -> Workspace:
         """The subject's paths and stars, until this thread's next question."""
         work = self._workspace()

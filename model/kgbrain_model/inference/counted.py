@@ -10,12 +10,19 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from kgbrain_model.counts.guesses import CountedGuess, chance_of_an_answer, counted_guesses
+from kgbrain_model.counts.guesses import (
+    WORTH_GUESSING,
+    CountedGuess,
+    chance_of_an_answer,
+    counted_guesses,
+)
 from kgbrain_model.counts.live import LiveCounts
 from kgbrain_model.counts.precedent import odd_paths
 from kgbrain_model.folder.manifest import Manifest
 from kgbrain_model.graph.index import Graph
+from kgbrain_model.graph.vocabulary import Vocabulary
 from kgbrain_model.inference.ranking import UNPROVEN, Ranking, log_odds_of, probability_of
+from kgbrain_model.inference.reasons import Reason
 
 MOST_CACHED = 4096  # questions
 ENOUGH_FOR_FIRST = 20_000  # facts, for a fuser's first answers to need no counts
@@ -52,7 +59,19 @@ class Counted:
     def is_odd(self, subject: int, relation: int, answer: int) -> bool:
         return any(odd_paths(self.counts, subject, relation, answer, self.links))
 
-    def guesses(self, subject: int, relation: int, candidates: list[int]) -> list[CountedGuess]:
+    def reasons(
+        self, vocabulary: Vocabulary, subject: int, relation: int, answers: list[int]
+    ) -> dict[int, list[Reason]]:
+        """For those answers that are counted, the patterns that they were counted from."""
+        reasons: dict[int, list[Reason]] = {}
+        for guess in self._both_sides(subject, relation, answers):
+            if guess.answer in answers and guess.probability >= WORTH_GUESSING:
+                facts = tuple(vocabulary.decode(guess.edges))
+                reason = Reason(facts, guess.probability, guess.kind, guess.held, guess.cases)
+                reasons.setdefault(guess.answer, []).append(reason)
+        return reasons
+
+    def _both_sides(self, subject: int, relation: int, candidates: list[int]) -> list[CountedGuess]:
         """The question's own, and those that `candidates` make from their side.
 
         What is in a cupboard is best guessed by asking where each thing is.
@@ -69,7 +88,7 @@ class Counted:
 
     def _probabilities(self, ranking: Ranking, is_withdrawn: IsWithdrawn) -> dict[int, float]:
         asked = ranking.subject, ranking.relation
-        guesses = self.guesses(*asked, ranking.shortlist.tolist())
+        guesses = self._both_sides(*asked, ranking.shortlist.tolist())
         return {
             guess.answer: guess.probability
             for guess in sorted(guesses, key=lambda one: one.probability)

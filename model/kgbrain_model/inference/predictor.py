@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain_model.arrays import Doubles, Floats, Ints
-from kgbrain_model.counts.guesses import WORTH_GUESSING
 from kgbrain_model.facts import CONFIDENT, Question, Triple
 from kgbrain_model.features.featuriser import Featuriser
 from kgbrain_model.folder import Model
@@ -16,26 +15,21 @@ from kgbrain_model.graph.vocabulary import Vocabulary, both_ways
 from kgbrain_model.inference.alignment import Alignment
 from kgbrain_model.inference.checker import checker_inputs
 from kgbrain_model.inference.counted import Counted
-from kgbrain_model.inference.grounds import (
-    SINGLE,
-    chance_of_one_answer,
-    contrary_path,
-    other_answer,
-)
-from kgbrain_model.inference.inheritance import (
-    INSTANCE_RELATIONS,
-    PRIOR,
-    Inherited,
-    class_links,
-)
+from kgbrain_model.inference.grounds import contrary_path, other_answer, sure_rival
+from kgbrain_model.inference.inheritance import INSTANCE_RELATIONS, PRIOR, Inherited, class_links
 from kgbrain_model.inference.loaded_model import LoadedModel
-from kgbrain_model.inference.ranking import UNPROVEN, Ranking, order_by_odds, probability_of
+from kgbrain_model.inference.ranking import (
+    UNPROVEN,
+    Ranking,
+    log_odds_of,
+    order_by_odds,
+    probability_of,
+)
 from kgbrain_model.inference.reasons import Reason, gathered_reasons
 from kgbrain_model.inference.runtime import FuserSession
 from kgbrain_model.threads import cores, in_threads
 
 CLASS_GUESSES = 10
-SURE_RIVAL = 0.85
 FEWEST_A_THREAD = 4  # questions
 
 Asked = tuple[int, int]  # a subject and a directed relation
@@ -120,8 +114,8 @@ class Predictor:
             ranking = next(ranked) if ids and self._is_modelled(ids[1]) else self._empty(ids)
             if ids and (inherited := self._inherited(*ids)):
                 answers = np.array([one.answer for one in inherited])
-                chances = np.array([one.probability for one in inherited]).clip(1e-12)
-                ranking.raise_to(answers, np.log(chances / (1 - chances)))
+                chances = np.array([one.probability for one in inherited])
+                ranking.raise_to(answers, log_odds_of(chances))
             rankings.append(ranking)
         return rankings
 
@@ -137,7 +131,10 @@ class Predictor:
                 )
                 reasons.get(one.answer, []).append(reason)
         if self.model and ids and self._is_modelled(ids[1]):
-            counted = self._counted_reasons(*ids, [one for one in reasons if one is not None])
+            counted = {}
+            if not self.model.manifest.is_calibrated:
+                answers = [entity for entity in reasons if entity is not None]
+                counted = self._counted().reasons(self.vocabulary, *ids, answers)
             work, path_types = self._featuriser.gather(*ids), self._featuriser.statistics.path_types
             for entity, found in reasons.items():
                 if entity is not None:
@@ -168,7 +165,8 @@ class Predictor:
             inputs = statement_inputs(self._featuriser, self._fuser, encoded)
             relations = self._featuriser.ids.relations[[relation]]
             log_odds = float(self.model.checker.log_odds(inputs, relations, self._fuser.columns)[0])
-            if log_odds > UNPROVEN and self._is_withdrawn(head, relation, tail):
+            doubts = self._featuriser.is_withdrawn, self._counted().is_odd
+            if log_odds > UNPROVEN and any(doubt(head, relation, tail) for doubt in doubts):
                 log_odds = UNPROVEN
             chances.append(float(probability_of(np.array(log_odds))))
         return max(chances, default=None)
@@ -179,59 +177,22 @@ class Predictor:
         asked, tail = self.ids(question), self.vocabulary.entities.get(triple[2])
         if asked is None or tail is None:
             return Judgement(None, 0.0, None)
-        (ranking,), counted = self.rank([question]), self._counted()
-        probability = ranking.probability(tail)
-        plausibility, against = self.plausibility(triple), None
+        (ranking,) = self.rank([question])
+        probability, against = ranking.probability(tail), None
         if probability < CONFIDENT:
+            counted = self._counted()
             against = (
                 other_answer(counted.counts, self.vocabulary, *asked)
                 or contrary_path(counted, self.vocabulary, *asked, tail)
-                or self._rival(question, ranking)
+                or sure_rival(counted.counts, question, ranking, self.explain)
             )
-            if plausibility and counted.is_odd(*asked, tail):
-                plausibility = min(plausibility, float(probability_of(np.array(UNPROVEN))))
-        return Judgement(plausibility, probability, against)
-
-    def _rival(self, question: Question, ranking: Ranking) -> Reason | None:
-        """A guess so sure that it leaves no room for another, where a head has only one."""
-        for guess in ranking.top(1):
-            room = chance_of_one_answer(self._counted().counts, ranking.relation)
-            if guess.probability >= SURE_RIVAL and room >= SINGLE:
-                for reason in self.explain(question, [guess.entity])[0]:
-                    facts = question.answered_by(guess.entity), *reason.facts
-                    return Reason(facts, guess.probability, "rival", reason.held, reason.cases)
-        return None
-
-    def _counted_reasons(
-        self, subject: int, relation: int, answers: list[int]
-    ) -> dict[int, list[Reason]]:
-        """For the answers whose probability is counted, the patterns that it was counted from."""
-        assert self.model
-        if self.model.manifest.is_calibrated:
-            return {}
-        reasons: dict[int, list[Reason]] = {}
-        for guess in self._counted().guesses(subject, relation, answers):
-            if guess.answer in answers and guess.probability >= WORTH_GUESSING:
-                facts = tuple(self.vocabulary.decode(guess.edges))
-                reason = Reason(facts, guess.probability, guess.kind, guess.held, guess.cases)
-                reasons.setdefault(guess.answer, []).append(reason)
-        return reasons
+        return Judgement(self.plausibility(triple), probability, against)
 
     def _counted(self) -> Counted:
         if self._last_counted is None or self._last_counted.version != self.graph.version:
-            self._last_counted = Counted(self.graph, self._class_links())
+            ids = map(self.vocabulary.relations.get, self._instance_relations)
+            self._last_counted = Counted(self.graph, [2 * id for id in ids if id is not None])
         return self._last_counted
-
-    def _class_links(self) -> list[int]:
-        ids = map(self.vocabulary.relations.get, self._instance_relations)
-        return [2 * id for id in ids if id is not None]
-
-    def _is_withdrawn(self, subject: int, relation: int, answer: int) -> bool:
-        """Whether the network has memorised this fact, which the graph no longer holds."""
-        assert self.model
-        ids, memory = self._featuriser.ids, self.model.trained.memory
-        row = ids.rows.item(subject)
-        return row >= 0 and ids.rows[answer] in memory.answers(row, ids.relations.item(relation))
 
     def _is_modelled(self, relation: int) -> bool:
         return self.model is not None and self._featuriser.ids.relations.item(relation) >= 0
@@ -269,7 +230,7 @@ class Predictor:
                 scored=scored if is_embedded else None,
                 banned=self._featuriser.banned(subject, relation),
             )
-            counted.adjust(ranking, self.model.manifest, self._is_withdrawn)
+            counted.adjust(ranking, self.model.manifest, self._featuriser.is_withdrawn)
             rankings.append(ranking)
         return rankings
 
