@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import stored_evidence
-from kgbrain.answering.inference import Inference
+from kgbrain.answering.inference import MOST_INHERITED, Inference
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
 from kgbrain.schemas.replies import Answer, Completion
 from kgbrain.schemas.requests import Query
@@ -48,7 +48,8 @@ def complete_all(brain: Brain, queries: Sequence[ResolvedQuery]) -> list[Complet
     for query, answers in zip(queries, stored, strict=True):
         truncated = False
         if not _is_full(query, answers):
-            inference = Inference(brain, query.question, with_examples=True)
+            most = max(query.options.k, MOST_INHERITED) if query.candidates is None else None
+            inference = Inference(brain, query.question, with_examples=True, most_inherited=most)
             answers = _with_inferred(brain, query, answers, inference, next(rankings))
             truncated = inference.truncated
         subject, relation, inverse = query.question

@@ -14,6 +14,7 @@ from kgbrain.schemas.replies import Basis, Evidence
 from kgbrain_model.facts import BELIEVED, CONFIDENT, Question, Triple
 from kgbrain_model.inference.ranking import Guess, Ranking
 
+MOST_INHERITED = 256  # heads of one question, unless more are asked for
 SUREST = 1 - 1e-9  # keeps a score finite
 SPARE_GUESSES = (0, 32, 512)  # tried in turn, to replace those that are objected to
 
@@ -21,12 +22,20 @@ SPARE_GUESSES = (0, 32, 512)  # tried in turn, to replace those that are objecte
 class Inference:
     """Valid until the knowledge changes."""
 
-    def __init__(self, brain: Brain, question: Question, *, with_examples: bool = False) -> None:
+    def __init__(
+        self,
+        brain: Brain,
+        question: Question,
+        *,
+        with_examples: bool = False,
+        most_inherited: int | None = MOST_INHERITED,
+    ) -> None:
         """`with_examples` answers a question about a class through its instances too."""
         self._brain, self._question = brain, question
         self._reasoner = brain.reasoning.reasoner()
         side = 0 if question.inverse else 2
-        self._proofs = {proof.triple[side]: proof for proof in self._reasoner.answers(question)}
+        proofs = self._reasoner.answers(question, most_inherited)
+        self._proofs = {proof.triple[side]: proof for proof in proofs}
         self.instances: dict[str, str] = {}  # by the answers that only an instance has
         if with_examples:
             self._add_examples()
@@ -98,6 +107,8 @@ class Inference:
 
     def _weighed(self, guess: Guess) -> Guess | None:
         triple = self._question.answered_by(guess.entity)
+        if self._reasoner.solver.has_met_limit and self._reasoner.proof(triple):
+            return None
         room = room_beside(self._reasoner, triple) if self._question.inverse else 1.0
         if denial := self._reasoner.denial(triple):
             room *= 1 - denial.probability if denial.probability < CONFIDENT else 0.0

@@ -41,4 +41,9 @@ def describe_relation(brain: Brain, match: Match) -> Relation:
     in_force["single_valued"] = rulebook.is_single_valued(match.id)
     in_force["says"] = template(brain, match.id)
     origins = {trait: traits.origins.get(trait, "default") for trait in TRAITS}
+    if not traits.inverse_of and (inverses := rulebook.inverses(match.id)):
+        in_force["inverse_of"], origins["inverse_of"] = (
+            inverses[0],
+            "declared",
+        )  # from the other side
     return Relation(**vars(match), **in_force, origins=origins)

@@ -8,6 +8,7 @@ from kgbrain.reasoning.budget import Budget, OutOfStepsError
 from kgbrain.reasoning.patterns import Goal, Proof
 from kgbrain.reasoning.rulebook import Rulebook, StatedRules
 from kgbrain.reasoning.solver import Solver
+from kgbrain.reasoning.stored import stored_denial
 from kgbrain.reasoning.traits import RULE, Census, ClassRelations, definitions
 from kgbrain_model.facts import CONFIDENT, Question, Statement, Triple
 
@@ -47,11 +48,14 @@ class Reasoner:
 
     @property
     def truncated(self) -> bool:
-        return self.is_exhausted or self.is_partial
+        return self.is_exhausted or self.is_partial or self.solver.has_met_limit
 
-    def answers(self, question: Question) -> list[Proof]:
-        """The entailed ones, likeliest first."""
-        return sorted(self._entailed(Goal.of(question)), key=lambda p: (-p.probability, p.triple))
+    def answers(self, question: Question, most_inherited: int | None = None) -> list[Proof]:
+        """The entailed ones, likeliest first. A class may have far more heirs than are wanted."""
+        goal = Goal.of(question)
+        if most_inherited is not None and question.inverse:
+            self.solver.limits[goal] = most_inherited
+        return sorted(self._entailed(goal), key=lambda proof: (-proof.probability, proof.triple))
 
     def proof(self, triple: Triple) -> Proof | None:
         """That a statement which is not stored is entailed."""
@@ -78,6 +82,7 @@ class Reasoner:
             denials.append(self.solver.denial(triple))
             if self.rulebook.has_classes:
                 denials.append(self.solver.inheritance.denial(triple))
+            denials += self._mirrored_denials(triple)
         return max(filter(None, denials), key=lambda proof: proof.probability, default=None)
 
     def rival(self, triple: Triple) -> Proof | None:
@@ -105,6 +110,19 @@ class Reasoner:
             yield
         except OutOfStepsError:
             self.is_exhausted = True
+
+    def _mirrored_denials(self, triple: Triple) -> Iterator[Proof]:
+        """What is denied under one name of a relation is denied under its inverse."""
+        head, _, tail = triple
+        for rule in self.rulebook.rules_for(Goal(*triple)):
+            if rule.shape == "mirror":
+                mirrored = tail, str(rule.premises[0].relation), head
+                if self.rulebook.knowledge.lookup(mirrored):
+                    denial = stored_denial(self.rulebook.knowledge, mirrored)
+                else:
+                    denial = self.solver.denial(mirrored)
+                if denial:
+                    yield Proof(triple, denial.probability, (denial,), rule.id, denied=True)
 
     def _entailed(self, goal: Goal) -> list[Proof]:
         if not self.solver.entails(goal):

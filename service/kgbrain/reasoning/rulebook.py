@@ -82,6 +82,10 @@ class Rulebook:
             self._rules[key] = list(self._gather(*key))
         return self._rules[key]
 
+    def inverses(self, relation: str) -> list[str]:
+        declared = self._declared_inverses.get(relation, ())
+        return sorted({*self._ontology.inverses(relation), *declared})
+
     def denies(self, relation: str) -> bool:
         return any(rule.deny for rule in self.stated.by_relation.get(relation, ()))
 
@@ -121,8 +125,7 @@ class Rulebook:
         return bool(
             relation in self.knowledge.relations
             or relation in self.stated.by_relation
-            or relation in self._declared_inverses
-            or self._ontology.inverses(relation)
+            or self.inverses(relation)
             or self._ontology.subproperties(relation)
         )
 
@@ -143,8 +146,7 @@ class Rulebook:
             yield _transitive("transitive", relation, from_tail)
         if traits.symmetric:
             yield Rule("symmetric", (Pattern(Y, relation, X),), fact, shape="mirror")
-        inverses = {*self._ontology.inverses(relation), *self._declared_inverses.get(relation, ())}
-        for other in sorted(inverses):
+        for other in self.inverses(relation):
             yield Rule("inverse_of", (Pattern(Y, other, X),), fact, shape="mirror")
         for other in self._ontology.subproperties(relation):
             yield Rule("subproperty", (Pattern(X, other, Y),), fact)

@@ -7,36 +7,21 @@ premises', so a cycle never improves one.
 
 from collections import deque
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from itertools import islice
 
 from kgbrain.reasoning.budget import Budget, OutOfStepsError
 from kgbrain.reasoning.inheritance import Inheritance
-from kgbrain.reasoning.matcher import Match, matches
-from kgbrain.reasoning.patterns import Goal, Pattern, Proof, Rule, Variable
+from kgbrain.reasoning.matcher import Match
+from kgbrain.reasoning.patterns import Goal, Pattern, Proof
 from kgbrain.reasoning.rulebook import Rulebook
 from kgbrain.reasoning.stored import StoredFacts, still_current
+from kgbrain.reasoning.tables import Application, Table, Waiting, begin
 from kgbrain.reasoning.traits import Traits
 from kgbrain_model.facts import BELIEVED, CONFIDENT, Triple
 
 MAX_NESTED_DENIALS = 16  # denying rules whose premises other denying rules speak of
 ENTAILED_SIZE = 10  # how many facts a goal is taken to have beside its stored ones
-
-
-@dataclass
-class _Table:
-    goal: Goal
-    proofs: dict[Triple, Proof] = field(default_factory=dict)
-    waiting: list["_Waiting"] = field(default_factory=list)
-
-
-class _Waiting(NamedTuple):
-    """A rule's match that goes on with each new fact for `pattern`."""
-
-    application: "_Application"
-    pattern: Pattern
-    match: Match
 
 
 class Solver:
@@ -56,15 +41,17 @@ class Solver:
         if len(judging) > MAX_NESTED_DENIALS:
             raise OutOfStepsError
         self.rulebook, self.budget = rulebook, budget
+        self.limits: dict[Goal, int] = {}  # on the facts that a goal inherits
+        self.has_met_limit = False
         self._knowledge = rulebook.knowledge
         self._inherit, self._judging = inherit and rulebook.has_classes, judging
         self._stored = StoredFacts(self._knowledge)
         self._entailing: dict[tuple[str, bool, bool], bool] = {}
-        self._tables: dict[Goal, _Table] = {}
+        self._tables: dict[Goal, Table] = {}
         self._judges: dict[str, Solver] = {}
         self._disregarded: tuple[str, str] | None = None  # a head and a relation
-        self._unopened: list[_Table] = []
-        self._news: deque[tuple[_Waiting, Proof]] = deque()
+        self._unopened: list[Table] = []
+        self._news: deque[tuple[Waiting, Proof]] = deque()
 
     @cached_property
     def inheritance(self) -> Inheritance:
@@ -150,7 +137,7 @@ class Solver:
             stored = (question.relation for question in about if question.inverse == (not head))
         return sorted({*stored, *self.rulebook.defined_relations})
 
-    def subscribe(self, goal: Goal, waiting: _Waiting) -> Iterable[Proof]:
+    def subscribe(self, goal: Goal, waiting: Waiting) -> Iterable[Proof]:
         """The goal's facts so far. `waiting` gets those that come later."""
         if not self.entails(goal):
             return self.stored(goal)
@@ -158,9 +145,9 @@ class Solver:
         table.waiting.append(waiting)
         return list(table.proofs.values())
 
-    def conclude(self, table: _Table, proof: Proof) -> None:
+    def conclude(self, table: Table, proof: Proof) -> None:
         """Keeps what a rule or a class gives, unless the store or a denial stands above it."""
-        if not _is_better(proof, table):
+        if not table.is_improved_by(proof):
             return
         if proof.denied:
             self._keep(table, proof)
@@ -185,13 +172,13 @@ class Solver:
     def _inherits(self, goal: Goal) -> bool:
         return self._inherit and not goal.denied and self.traits(goal.relation).inherit
 
-    def _table(self, goal: Goal) -> _Table:
+    def _table(self, goal: Goal) -> Table:
         if goal not in self._tables:
-            self._tables[goal] = _Table(goal)
+            self._tables[goal] = Table(goal)
             self._unopened.append(self._tables[goal])
         return self._tables[goal]
 
-    def _open(self, table: _Table) -> None:
+    def _open(self, table: Table) -> None:
         goal = table.goal
         if not goal.denied:
             for proof in self.stored(goal):
@@ -199,61 +186,16 @@ class Solver:
                 self._keep(table, proof)
         for rule in self.rulebook.rules_for(goal):
             self.budget.spend()
-            if match := _begin(rule, goal):
-                _Application(self, rule, table).go_on(match)
+            if match := begin(rule, goal):
+                Application(self, rule, table).go_on(match)
         if self._inherits(goal):
-            for proof in self.inheritance.facts(goal):
+            inherited = self.inheritance.facts(goal)
+            for proof in islice(inherited, self.limits.get(goal)):
                 self.conclude(table, proof)
+            self.has_met_limit |= next(inherited, None) is not None
 
-    def _keep(self, table: _Table, proof: Proof) -> None:
-        if _is_better(proof, table):
+    def _keep(self, table: Table, proof: Proof) -> None:
+        if table.is_improved_by(proof):
             table.proofs[proof.triple] = proof
             self.budget.spend(len(table.waiting))
             self._news.extend((waiting, proof) for waiting in table.waiting)
-
-
-class _Application:
-    """One rule at work for one table: the source of facts for the join of its premises."""
-
-    def __init__(self, solver: Solver, rule: Rule, table: _Table) -> None:
-        self._solver, self._rule, self._table = solver, rule, table
-        self.budget = solver.budget
-
-    def go_on(self, match: Match) -> None:
-        rule = self._rule
-        for whole in matches(self, match):
-            head, relation, tail = (whole.value(term) or "" for term in rule.conclusion[:3])
-            proof = Proof(
-                (head, relation, tail), whole.probability, whole.proofs, rule.id, rule.deny
-            )
-            self._solver.conclude(self._table, proof)
-
-    def facts(self, goal: Goal, pattern: Pattern, match: Match) -> Iterable[Proof]:
-        return self._solver.subscribe(goal, _Waiting(self, pattern, match))
-
-    def size(self, goal: Goal) -> float:
-        return self._solver.size(goal)
-
-    def relations(self, head: str | None, tail: str | None) -> Iterable[str]:
-        return self._solver.relations(head, tail)
-
-
-def _is_better(proof: Proof, table: _Table) -> bool:
-    best = table.proofs.get(proof.triple)
-    return best is None or proof.probability > best.probability
-
-
-def _begin(rule: Rule, goal: Goal) -> Match | None:
-    """The rule's premises with what the goal binds, if the rule can serve the goal."""
-    if not rule.serves(goal):
-        return None
-    bindings: dict[Variable, str] = {}
-    for term, name in ((rule.conclusion.head, goal.head), (rule.conclusion.tail, goal.tail)):
-        if name is not None:
-            value = term if isinstance(term, str) else bindings.setdefault(term, name)
-            if value != name:
-                return None
-    premises = rule.premises
-    if goal.direct and rule.shape == "mirror":
-        premises = (premises[0]._replace(direct=True),)
-    return Match(premises, bindings)

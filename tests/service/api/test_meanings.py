@@ -295,6 +295,14 @@ def test_a_reply_says_when_it_has_met_the_bound(home):
     assert not home.post("/complete", head="bead0", relation="strung_on")["truncated"]
 
 
+def test_a_class_with_many_heirs_gives_as_many_as_are_asked_for(home):
+    home.told("brick baked_of loam", *(f"brick{at} instance_of brick" for at in range(400)))
+    reply = home.post("/complete", relation="baked_of", tail="loam")
+    assert (len(reply["answers"]), reply["truncated"]) == (10, True)
+    assert len(home.ask("?", "baked_of", "loam", k=1000)) == 401
+    assert entities(home.ask("?", "baked_of", "loam", candidates=["brick399"])) == ["brick399"]
+
+
 def test_rules_and_traits_come_back_from_an_export_and_a_backup(home, serve, tmp_path):
     home.rule("kept", "?x part_of ?y => not ?y part_of ?x")
     home.declare("part_of", transitive=True, inverse_of="has_part")

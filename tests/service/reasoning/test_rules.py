@@ -51,6 +51,12 @@ def test_a_rule_may_deny_its_own_relation():
     assert graph.denial("n2 on n0") == 1.0
 
 
+def test_a_denial_holds_under_the_inverse_name_too():
+    facts = "bar contains nuts", "ann allergic_to nuts", "not soap safe_for ann"
+    graph = Graph(*facts, rules=[ALLERGY], can_eat={"inverse_of": "safe_for"})
+    assert graph.denial("ann can_eat bar") == graph.denial("ann can_eat soap") == 1.0
+
+
 def test_a_premise_that_a_later_sighting_overrules_entails_nothing():
     seen = Statement("milk", "located_at", "fridge", 0.9, expires_at=1e12, updated_at=5.0)
     facts = "milk located_at shelf", "shelf in_room cellar", "fridge in_room kitchen", seen
