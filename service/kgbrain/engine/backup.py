@@ -120,6 +120,7 @@ def _leave_out(control: Control, model_id: str) -> None:
     if control.active == model_id:
         control.active, control.pinned = next(reversed(control.versions), None), False
         control.requested, control.settled = True, 0
+        control.adopted = [id for id in control.adopted if id != model_id]  # so it may come again
 
 
 def _unpack(path: Path, folder: Path) -> tuple[Index, FileContents]:

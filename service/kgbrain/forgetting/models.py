@@ -8,6 +8,7 @@ from functools import partial
 
 from kgbrain.forgetting.mentions import Mentions
 from kgbrain.registry.control import Control, Version, read_control, update_control
+from kgbrain.registry.home import is_home
 from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
 from kgbrain_model.errors import ModelFolderError
@@ -41,7 +42,8 @@ def retire_models(store: Store, mentions: Mentions, *, in_any_case: bool) -> Non
         seen = read_control(store)
         strays = list(filter(holds_them, set(registry.on_disk()) - seen.versions.keys()))
         all_go = in_any_case or any(map(holds_them, reversed(seen.versions)))
-        stand_in = _install_stand_in(registry, seen, mentions) if all_go else None
+        is_wanted = all_go and is_home(store, seen)  # no other host could load a guest's
+        stand_in = _install_stand_in(registry, seen, mentions) if is_wanted else None
         if update_control(store, partial(_retire, seen, strays, all_go, stand_in)):
             return
         if stand_in:

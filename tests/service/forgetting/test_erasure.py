@@ -1,5 +1,8 @@
 """What an erasure reaches, in the test's own process."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 import redis
 
@@ -185,3 +188,21 @@ def test_the_reply_says_what_redis_does_not_allow(kept, barred):
         assert "BGREWRITEAOF" in sentence
         assert PERSON not in Replica(store).knowledge.entities
     assert [file.endswith(".aof") for file in files_with_traces(kept)] == [True]
+
+
+def test_a_store_of_format_1_forgets(kept):
+    kept.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "store/fixtures/sqlite-1.db", kept / "store.sqlite")
+    assert b"mug" in (kept / "store.sqlite").read_bytes()
+    with open_store(kept, None) as store:
+        assert forget(store, ["mug"]).facts
+        assert not any(b"mug" in file.read_bytes() for file in kept.iterdir() if file.is_file())
+
+
+def test_the_last_entity_can_be_forgotten(kept):
+    with open_store(kept, None) as store:
+        write(Replica(store), "add", f"{PERSON} has_phone {PHONE}")
+        forget(store, [PERSON])
+        replica = Replica(store)
+        assert (replica.knowledge.size, files_with_traces(kept)) == (0, [])
+        assert write(replica, "add", "mug in sink").revision == 3
