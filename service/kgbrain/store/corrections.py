@@ -35,9 +35,13 @@ def weigh(stated: Rows, precedents: Precedents) -> Weighed:
     """A denial holds against what is less sure, unless it spoke of a moment that has passed."""
     standing = precedents.standings(stated.facts)
     unheeded, dropped = np.zeros((2, len(standing)), np.bool_)
-    meets = (standing[:, LASTING] == DENIED) | (standing[:, SIGHTING] != ABSENT)
+    meets = (standing == DENIED).any(axis=1) | (
+        stated.is_lasting & (standing[:, SIGHTING] != ABSENT)
+    )
     places = np.flatnonzero(meets & ~stated.details.denied)
     new, standing = stated.take(places), standing[places]
+    if not len(places):
+        return Weighed(new, unheeded, dropped)
     old, is_denial = precedents.stored(new.facts), standing == DENIED
 
     # Each of these is [statements, 1] or, against each layer, [statements, 2].

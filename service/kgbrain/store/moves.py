@@ -51,6 +51,8 @@ class Moves:
     def _has_moved(
         self, knowledge: Knowledge, question: Question, seen: set[str], replacing: bool
     ) -> bool:
+        if {self._last_tail.get(hash(question))} == set(map(hash, seen)):
+            return False  # most sightings are of things that stay put
         # Sightings come first, and two tell that the head has several.
         stored = [
             fact for fact in knowledge.known(question, limit=2) if fact.confidence >= BELIEVED
