@@ -9,6 +9,7 @@ from kgbrain.answering.evidence import (
     evidence_against,
     example_evidence,
     guessed_evidence,
+    moved_evidence,
     proof_evidence,
     rival_evidence,
     stored_evidence,
@@ -55,6 +56,10 @@ def _stored(brain: Brain, reasoner: Reasoner, statement: Statement) -> _Finding:
     evidence = [stored_evidence(brain, statement), *conflicts]
     if statement.denied:
         return _Finding("denied", 0.0, 0.0, "stored", evidence)
+    if reasoner.is_overruled(statement.triple):
+        others = brain.knowledge.known(Question(statement.head, statement.relation))
+        believed = (fact for fact in others if fact.confidence >= CONFIDENT)
+        evidence.append(moved_evidence(brain, max(believed, key=lambda f: f.updated_at or 0.0)))
     return _Finding("known", statement.confidence, statement.confidence, "stored", evidence)
 
 

@@ -55,6 +55,11 @@ def conflict_evidence(brain: Brain, proof: Proof) -> Evidence:
     return evidence
 
 
+def moved_evidence(brain: Brain, latest: Statement) -> Evidence:
+    text = f"But since then, {_clause(brain, latest.triple)}."
+    return Evidence([latest.triple], latest.confidence, text, "conflict")
+
+
 def rival_evidence(brain: Brain, triple: Triple, rival: Proof) -> Evidence:
     """Against a statement whose head has another tail, and room for only one."""
     grounds = list(islice(rival.grounds(), MOST_FACTS))

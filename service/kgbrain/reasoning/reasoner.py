@@ -75,6 +75,10 @@ class Reasoner:
                     found += [proof for proof in others if proof.triple[2] != tail]
         return [proof for proof in found if proof.rule and proof.probability >= CONFIDENT]
 
+    def is_overruled(self, triple: Triple) -> bool:
+        """Whether a later sighting has moved the head away from this stored tail."""
+        return not any(self.solver.stored(Goal(*triple)))
+
     def denial(self, triple: Triple) -> Proof | None:
         """The strongest that a rule or a class gives."""
         denials = []

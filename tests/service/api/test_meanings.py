@@ -195,6 +195,8 @@ def test_it_is_not_on_the_sofa_yields_to_a_later_confident_sighting(home, mode):
     home.seen(f"cat {at} sill", 0.7, mode)
     assert home.traits(at)["changing"]
     assert home.ask("cat", at)[0]["entity"] == "sill"
+    if mode == "add":
+        assert "since then, I saw" in home.check(f"cat {at} mat")["evidence"][1]["text"]
     home.seen(f"remote {at} sofa", 0.3, mode)
     assert home.verdict(f"remote {at} sofa") == "denied"
     home.seen(f"remote {at} sofa", 0.8, mode)
