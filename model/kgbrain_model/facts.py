@@ -28,9 +28,20 @@ class Statement(NamedTuple):
         return self.head, self.relation, self.tail
 
 
+class Interval(NamedTuple):
+    """A stretch of the history: the same sighting, or the same search, made again and again."""
+
+    first_seen: float
+    latest: Statement
+
+
 def lifetime(seconds: float) -> float:
     """An `expires_at` that lies so long after the statement is written, whatever clocks say."""
     return -seconds
+
+
+def expiry(ttl_seconds: float, observed_at: float | None) -> float:
+    return lifetime(ttl_seconds) if observed_at is None else observed_at + ttl_seconds
 
 
 class Label(NamedTuple):

@@ -100,6 +100,13 @@ class Statements(Sequence[Statement]):
     def triples(self) -> list[Triple]:
         return self.vocabulary.decode(self.facts)
 
+    def followed_by(self, others: "Statements") -> "Statements":
+        vocabulary, sources = self.vocabulary.copy(), Names(self.sources)
+        facts = np.concatenate([self.facts, vocabulary.renumber(others.facts, others.vocabulary)])
+        ids = np.append(sources.add(pack(others.sources)), MISSING).astype(np.int32)
+        details = self.details, others.details._replace(source=ids[others.details.source])
+        return Statements(vocabulary, facts, Details.join(details), sources)
+
     def take(self, rows: Selection) -> "Statements":
         return replace(self, facts=self.facts[rows], details=self.details.take(rows))
 

@@ -4,13 +4,17 @@ from functools import lru_cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from kgbrain.knowledge.history import Retention
 from kgbrain.reasoning.traits import ClassRelations
 from kgbrain.store import Store, open_store
 from kgbrain_model.errors import InputError
+
+MAX_HISTORY_DAYS = 36_500
 
 
 def _split(names: Any) -> Any:
@@ -26,6 +30,14 @@ class AnswerSettings(BaseSettings):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     instance_relations: CommaSeparated = tuple(ClassRelations().instance)
     subclass_relations: CommaSeparated = tuple(ClassRelations().subclass)
+    time_zone: ZoneInfo | None = None  # the home's; by default the machine's
+    # Where these are None, the store keeps the bounds that it has.
+    history_days: float | None = Field(None, ge=0, le=MAX_HISTORY_DAYS)
+    history_rows: int | None = Field(None, ge=1)
+
+    def retention(self, stored: Retention) -> Retention:
+        days = stored.days if self.history_days is None else self.history_days
+        return Retention(days, self.history_rows or stored.rows)
 
     @property
     def class_relations(self) -> ClassRelations:
@@ -60,7 +72,12 @@ class ServeSettings(WorkerSettings):
     allowed_hosts: CommaSeparated = ()
 
     max_requests: int = Field(256, ge=1)
+    max_listeners: int = Field(256, ge=1)
     max_upload_mb: int = Field(64, ge=1)
+
+    def retention(self, stored: Retention) -> Retention:
+        """A service sets the store's bounds, to the defaults too."""
+        return super().retention(Retention())
 
     @property
     def url(self) -> str:

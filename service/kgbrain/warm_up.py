@@ -2,6 +2,7 @@
 
 from kgbrain.knowledge import Knowledge
 from kgbrain.knowledge.directory import Directory
+from kgbrain.knowledge.records import INTERVAL, records
 from kgbrain_model.facts import Question, Statement
 from kgbrain_model.warm_up import compile_kernels
 
@@ -19,6 +20,8 @@ def load_knowledge_kernels() -> None:
     knowledge.subjects("r")
     knowledge.stored_rows(knowledge.statements().facts)
     Directory(knowledge).entities.called("A")
+    knowledge.history.add(records(INTERVAL, knowledge.statements().facts))
+    knowledge.history.of(0, 0, 0.0)
 
 
 if __name__ == "__main__":

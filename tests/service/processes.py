@@ -143,8 +143,8 @@ class Kgbrain:
 class Service(Kgbrain):
     """`kgbrain serve` on a free port, once it is ready."""
 
-    def __init__(self, *arguments, log: Path, env=None):
-        port = free_port()
+    def __init__(self, *arguments, log: Path, env=None, port=None):
+        port = port or free_port()
         self.url = f"http://127.0.0.1:{port}"
         super().__init__("serve", "--port", port, *arguments, log=log, env=env)
         try:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kgbrain_model.facts import Interval
 from kgbrain_model.formats.contents import FileContents, Numbered
 from kgbrain_model.formats.ids import Ids
 from kgbrain_model.formats.labels import Labels
@@ -35,6 +36,7 @@ class Collector:
         self.ids = Ids()
         self.labels = Labels()
         self.definitions: dict[tuple[str, str], Any] = {}
+        self.history: list[Interval] = []
         self.left_out: Counter[str] = Counter()
         self.order_by_date = (
             True  # an export is in the order of its writes, whatever the clock said
@@ -49,7 +51,7 @@ class Collector:
 
     def is_empty(self) -> bool:
         left_out = self.left_out.keys() - {"comment lines"}
-        return not (self._rows[0] or self.labels or self.definitions or left_out)
+        return not (self._rows[0] or self.labels or self.definitions or self.history or left_out)
 
     def add_details(self, details: RowDetails) -> int:
         """Their number."""
@@ -95,7 +97,9 @@ class Collector:
         numbered = self._numbered()
         twins = near_twins(numbered.entities) + near_twins(numbered.relations)
         labels, left_out = self.labels.all(), dict(self.left_out)
-        return FileContents(numbered, labels, left_out, self._repeats, twins, self.definitions)
+        return FileContents(
+            numbered, labels, left_out, self._repeats, twins, self.definitions, self.history
+        )
 
     def _sweep(self) -> None:
         """Puts the statements in order, and keeps the last word on each fact."""

@@ -12,7 +12,15 @@ from kgbrain_model.names import excerpt
 Fields = Sequence[str | None]  # of each column; None for an extra one
 
 TRIPLE_FIELDS = ("head", "relation", "tail")
-DETAIL_FIELDS = ("confidence", "denied", "source", "expires_at", "ttl_seconds", "updated_at")
+DETAIL_FIELDS = (
+    "confidence",
+    "denied",
+    "source",
+    "expires_at",
+    "ttl_seconds",
+    "updated_at",
+    "observed_at",
+)
 NODE_FIELDS = ("id", "label", "aliases", "description", "observations", "entity_type", "classes")
 NAME_THE_COLUMNS = "name the columns in a header, or with --columns (?columns= on an upload)"
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label
+from kgbrain_model.facts import Interval, Label
 
 if TYPE_CHECKING:
     from kgbrain_model.statements import Statements
@@ -32,6 +32,7 @@ class FileContents:
     repeats: int = 0  # rows that were dropped because a later one states the same fact
     near_twins: list[list[str]] = field(default_factory=list)  # such as pan and Pan
     definitions: dict[tuple[str, str], Any] = field(default_factory=dict)  # by kind and id
+    history: list[Interval] = field(default_factory=list)
 
     @cached_property
     def statements(self) -> "Statements":

@@ -7,6 +7,8 @@ VERSION_FIELD = "kgbrain_format"
 VERSION = 2  # 1 had no descriptions
 # A record with these and an id is a definition, such as a rule: its kind, and a JSON object.
 KIND_FIELD, DEFINITION_FIELD = DEFINITION_FIELDS = "kgbrain_kind", "kgbrain_definition"
+# An interval of the history is written so too, with its head as the id: it is no fact.
+INTERVAL_KIND = "history"
 
 # A spreadsheet that expects another separator starts a cell after any of these.
 _SEPARATOR = r"(?<=[,;\t\r\n])"

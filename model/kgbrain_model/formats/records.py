@@ -10,10 +10,16 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import lifetime
+from kgbrain_model.facts import Interval, Statement, expiry
 from kgbrain_model.formats.collector import Collector, RowDetails
 from kgbrain_model.formats.columns import DETAIL_FIELDS, NODE_FIELDS, TRIPLE_FIELDS, Fields
-from kgbrain_model.formats.export_format import DEFINITION_FIELD, KIND_FIELD, VERSION, VERSION_FIELD
+from kgbrain_model.formats.export_format import (
+    DEFINITION_FIELD,
+    INTERVAL_KIND,
+    KIND_FIELD,
+    VERSION,
+    VERSION_FIELD,
+)
 from kgbrain_model.formats.json_stream import DECODER
 from kgbrain_model.names import clean_text, excerpt, trim
 
@@ -31,6 +37,10 @@ def add_record(collector: Collector, record: Record) -> None:
     _check_version(collector, record)
     if _flag(record, "inferred"):
         collector.left_out["inferred facts"] += 1
+    elif record.get(KIND_FIELD) == INTERVAL_KIND:
+        fields = {**_definition(record), "head": record.get("id")}
+        triple = [collector.ids.names[number(_text(fields, field))] for field in TRIPLE_FIELDS]
+        collector.history.append(_interval(triple, fields))
     elif KIND_FIELD in record:
         id = collector.ids.names[number(_text(record, "id"))]
         collector.definitions[_text(record, KIND_FIELD), id] = _definition(record)
@@ -69,12 +79,13 @@ def record_of(fields: Fields, values: Iterable[Value]) -> dict[str, Value]:
 def _details(record: Record) -> RowDetails:
     if "label" in record and str(record["label"]).lower() in _FALSE_MARKS:
         raise InputError("the label seems to mark a false fact; use denied, or rename the column")
+    observed_at = _time(record, "observed_at") if "observed_at" in record else None
     return RowDetails(
         _confidence(record) if "confidence" in record else 1.0,
         _flag(record, "denied"),
-        _expiry(record),
+        _expiry(record, observed_at),
         clean_text(_text(record, "source")) if "source" in record else None,
-        _time(record, "updated_at", zone=UTC) if "updated_at" in record else None,
+        _time(record, "updated_at", zone=UTC) if "updated_at" in record else observed_at,
     )
 
 
@@ -100,7 +111,14 @@ def _add_node(collector: Collector, node: int, record: Record) -> None:
         collector.add(node, collector.ids[_CLASS_RELATION], collector.ids[name])
 
 
-def _definition(record: Record) -> object:
+def _interval(triple: list[str], fields: Record) -> Interval:
+    first, last, end = (_time(fields, name) for name in ("first_seen", "last_seen", "expires_at"))
+    if not first <= last <= end:
+        raise InputError("first_seen, last_seen and expires_at must follow each other")
+    return Interval(first, Statement._make((*triple, *_details(fields)._replace(updated_at=last))))
+
+
+def _definition(record: Record) -> Record:
     """A table holds it as JSON in a cell."""
     value = record.get(DEFINITION_FIELD)
     if isinstance(value, str):
@@ -165,7 +183,7 @@ def _flag(record: Record, name: str) -> bool:
     return flag
 
 
-def _expiry(record: Record) -> float | None:
+def _expiry(record: Record, observed_at: float | None) -> float | None:
     if "expires_at" in record:
         return max(_time(record, "expires_at"), 0.0)
     if "ttl_seconds" not in record:
@@ -173,7 +191,7 @@ def _expiry(record: Record) -> float | None:
     seconds = _number(_text(record, "ttl_seconds"))
     if not 0 < seconds <= _LAST_SECOND - time.time():
         raise _refuse(record, "ttl_seconds", "a positive number")
-    return lifetime(seconds)
+    return expiry(seconds, observed_at)
 
 
 def _time(record: Record, name: str, zone: tzinfo | None = None) -> float:

@@ -12,9 +12,10 @@ import orjson
 from numpy.typing import NDArray
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import Label, Statement
+from kgbrain_model.facts import Interval, Label, Statement
 from kgbrain_model.formats.export_format import (
     DEFINITION_FIELDS,
+    INTERVAL_KIND,
     VERSION,
     VERSION_FIELD,
     guard_cell,
@@ -112,13 +113,15 @@ def write_facts(
     format: Format = "jsonl",
     inferred: Iterable[Statement] = (),
     definitions: Mapping[str, Mapping[str, object]] | None = None,  # by kind, then by id
+    history: Iterable[Interval] = (),
 ) -> None:
     """Each of `inferred` has its probability as its confidence, and is never read as a fact."""
     syntax = _SYNTAXES[format]
     stream.write(syntax.header)
     for rows in _fact_rows(Statements.of(statements), syntax):
         stream.write(rows.encode())
-    others = map(syntax.row, chain(_other_records(labels, inferred), _defined(definitions or {})))
+    records = _other_records(labels, inferred), _defined(definitions or {}), map(_past, history)
+    others = map(syntax.row, chain(*records))
     while rows := "".join(islice(others, _ROWS_AT_ONCE)):
         stream.write(rows.encode())
 
@@ -173,7 +176,17 @@ def _defined(definitions: Mapping[str, Mapping[str, object]]) -> Iterator[Record
             yield _record(("id", *DEFINITION_FIELDS), (id, kind, definition))
 
 
+def _past(interval: Interval) -> Record:
+    fields = *Statement._fields[1:-1], "last_seen", "first_seen"
+    head, *values = interval.latest
+    rest = _stated(fields, (*values, interval.first_seen))
+    return _record(("id", *DEFINITION_FIELDS), (head, INTERVAL_KIND, rest))
+
+
 def _record(fields: Iterable[str], values: Iterable[object]) -> Record:
+    return _stated(fields, values) | {VERSION_FIELD: VERSION}
+
+
+def _stated(fields: Iterable[str], values: Iterable[object]) -> Record:
     pairs = zip(fields, values, strict=True)
-    stated = {field: value for field, value in pairs if value is not None and value is not False}
-    return stated | {VERSION_FIELD: VERSION}
+    return {field: value for field, value in pairs if value is not None and value is not False}

@@ -15,7 +15,7 @@ from kgbrain.api.access import HEALTH_PATHS
 from kgbrain.api.metrics import Metrics
 from kgbrain.api.middleware import Middleware
 from kgbrain.api.problems import MEDIA_TYPE, problem_response
-from kgbrain.api.routes import browsing, meanings, operations, pages, questions, writes
+from kgbrain.api.routes import browsing, following, meanings, operations, pages, questions, writes
 from kgbrain.engine import Engine
 from kgbrain.schemas.replies import Problem
 from kgbrain.settings import ServeSettings
@@ -67,6 +67,7 @@ def create_app(engine: Engine, settings: ServeSettings) -> FastAPI:
         writes.router,
         meanings.router,
         browsing.router,
+        following.router,
         operations.router,
         pages.router,
     ):

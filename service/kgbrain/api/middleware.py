@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from kgbrain.api.access import HEALTH_PATHS, Access
 from kgbrain.api.metrics import Metrics
 from kgbrain.api.problems import RefusalError, problem_response
+from kgbrain.api.protocol import IS_STREAM
 from kgbrain.settings import ServeSettings
 
 MEGABYTE = 2**20
@@ -18,6 +19,7 @@ SMALL_BODY_BYTES = 16 * 1024  # there is always room for a question, whatever up
 # A body is dropped once it has fallen this many seconds behind the slowest rate.
 BODY_SECONDS, SLOWEST_BYTES_A_SECOND = 30, 1024
 UPLOAD_PATH = "/triples/import"
+CHANGES_PATH, EVENT_STREAM = "/changes", "text/event-stream"
 
 _REPLY_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 
@@ -33,6 +35,7 @@ class Middleware:
         self._max_upload = settings.max_upload_mb * MEGABYTE
         # What the requests in progress may still take between them.
         self._free_places = settings.max_requests
+        self._free_streams = settings.max_listeners
         self._free_bytes = self._max_upload + 4 * MAX_JSON_BYTES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -55,7 +58,7 @@ class Middleware:
             if status is not None:
                 raise
             await problem_response(error)(scope, receive, send_noting_status)
-        seconds = time.perf_counter() - started
+        seconds = 0.0 if IS_STREAM in scope else time.perf_counter() - started
         route = scope["route"].path if "route" in scope else "other"
         self._metrics.count_request(route, status or 0, seconds)
         log.debug("request", extra={"route": route, "status": status, "seconds": seconds})
@@ -66,6 +69,8 @@ class Middleware:
         self._access.check(scope["method"], path, headers)
         if path in HEALTH_PATHS:
             return await self._app(scope, receive, send)
+        if path.endswith(CHANGES_PATH) and EVENT_STREAM.encode() in headers.get(b"accept", b""):
+            return await self._stream(scope, receive, send)
         parts: list[bytes] = []
         try:
             limit = self._max_upload if path == UPLOAD_PATH else MAX_JSON_BYTES
@@ -85,6 +90,17 @@ class Middleware:
             await self._app(scope, receive, send)
         finally:
             self._free_places += 1
+
+    async def _stream(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Listeners stay, so they have places of their own."""
+        if self._free_streams == 0:
+            raise RefusalError(503, "overloaded", "Too many are listening. Poll, or try later.")
+        self._free_streams -= 1
+        try:
+            scope[IS_STREAM] = True
+            await self._app(scope, receive, send)
+        finally:
+            self._free_streams += 1
 
     async def _read_into(self, parts: list[bytes], receive: Receive, limit: int) -> None:
         held, more, patience = 0, True, float(BODY_SECONDS)

@@ -11,6 +11,7 @@ from starlette.responses import Response
 
 from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.engine.core import RevisionNotReachedError
+from kgbrain.engine.following import StartAgainError
 from kgbrain.registry.versions import UnknownModelError
 from kgbrain.schemas.replies import Problem
 from kgbrain.schemas.requests import describe_faults
@@ -25,6 +26,7 @@ _CODES: dict[type[KgbrainError], tuple[int, str]] = {
     UnknownModelError: (404, "unknown_model"),
     UnknownRuleError: (404, "unknown_rule"),
     ModelFolderError: (409, "damaged_model"),
+    StartAgainError: (410, "start_again"),
     InputError: (422, "invalid_request"),
     RevisionNotReachedError: (503, "revision_not_reached"),
     StoreError: (503, "store_unavailable"),

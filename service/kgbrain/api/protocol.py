@@ -6,6 +6,7 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD_BYTES = 64 * 1024
 HEAD_SECONDS = 30  # from a connection's opening, or from the first byte of a later request
+IS_STREAM = "kgbrain.is_stream"  # in the scope of a request whose reply has no end
 
 
 class BoundedHeadProtocol(HttpToolsProtocol):
@@ -40,6 +41,13 @@ class BoundedHeadProtocol(HttpToolsProtocol):
         self._head_bytes = None
         self._stop_waiting()
         super().on_headers_complete()
+
+    def shutdown(self) -> None:
+        """A listener reconnects where it left off, so there is nothing to wait for."""
+        if self.cycle and self.cycle.scope.get(IS_STREAM):
+            self.transport.abort()
+        else:
+            super().shutdown()
 
     def _await_head(self) -> None:
         self._deadline = self._deadline or self.loop.call_later(HEAD_SECONDS, self.transport.close)

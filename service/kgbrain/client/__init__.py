@@ -8,6 +8,7 @@ from kgbrain.client.errors import (
     ClientError,
     InvalidRequestError,
     ServiceError,
+    StartAgainError,
     UnavailableError,
     UnknownNameError,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "InvalidRequestError",
     "Query",
     "ServiceError",
+    "StartAgainError",
     "UnavailableError",
     "UnknownNameError",
 ]

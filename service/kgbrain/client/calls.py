@@ -42,6 +42,14 @@ class JoinOptions(TypedDict, total=False):
     explain: bool
 
 
+class HistoryOptions(TypedDict, total=False):
+    since: float
+    until: float
+    denied: bool
+    limit: int
+    cursor: str | None
+
+
 class Traits(TypedDict, total=False):
     """None withdraws a declaration."""
 
@@ -60,6 +68,7 @@ class WriteOptions(TypedDict, total=False):
 
     confidence: float
     ttl_seconds: float
+    observed_at: float
     source: str
     create: bool
     idempotency_key: str
@@ -221,6 +230,32 @@ def triples(
     """A page of stored facts, or of denials. Pass its `cursor` back for the next."""
     pattern = {"head": head, "relation": relation, "tail": tail, "source": source, "denied": denied}
     return _get(self, "/triples", schemas.FactPage, **pattern, limit=limit, cursor=cursor)
+
+
+def history(
+    self: Session,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    **options: Unpack[HistoryOptions],
+) -> Call[schemas.HistoryPage]:
+    """A page of earlier sightings, newest first. Pass its `cursor` back for the next."""
+    pattern = {"head": head, "relation": relation, "tail": tail}
+    return _get(self, "/history", schemas.HistoryPage, **pattern, **options)
+
+
+def changes(
+    self: Session,
+    head: str | None = None,
+    relation: str | None = None,
+    tail: str | None = None,
+    *,
+    after: int | None = None,
+    limit: int | None = None,
+) -> Call[schemas.Changes]:
+    """The changes after a revision. Without one, only the revision to go on from."""
+    params = {"head": head, "relation": relation, "tail": tail, "after": after, "limit": limit}
+    return Call("GET", "/changes", reader(schemas.Changes), params=params)
 
 
 def entities(self: Session, q: str = "", *, limit: int | None = None) -> Call[schemas.Matches]:

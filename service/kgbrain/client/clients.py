@@ -3,14 +3,17 @@
 import functools
 import time
 from asyncio import sleep
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import aclosing, closing
 from itertools import count
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
 
 from kgbrain.client import calls
+from kgbrain.client.listening import Listening
 from kgbrain.client.session import Call, HttpSession, Session
+from kgbrain.schemas.replies import Change
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -72,6 +75,29 @@ class Client(HttpSession[httpx.Client]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def listen(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        *,
+        after: int | None = None,
+    ) -> Iterator[Change]:
+        """The changes after a revision, as they come. It reconnects, and misses none."""
+        listening = Listening(self, calls.changes(self, head, relation, tail, after=after))
+        while True:
+            try:
+                with closing(self._http.send(listening.request(), stream=True)) as reply:
+                    if not reply.is_success:
+                        reply.read()
+                    else:
+                        for data in reply.iter_bytes():
+                            yield from listening.changes_in(data)
+                pause = listening.pause(reply)
+            except httpx.RequestError as error:
+                pause = listening.pause(error)
+            time.sleep(pause)
+
     complete = _blocking(calls.complete)
     complete_batch = _blocking(calls.complete_batch)
     check = _blocking(calls.check)
@@ -90,6 +116,8 @@ class Client(HttpSession[httpx.Client]):
     forget = _blocking(calls.forget)
     import_file = _blocking(calls.import_file)
     triples = _blocking(calls.triples)
+    history = _blocking(calls.history)
+    changes = _blocking(calls.changes)
     entities = _blocking(calls.entities)
     relations = _blocking(calls.relations)
     suggestions = _blocking(calls.suggestions)
@@ -115,6 +143,32 @@ class AsyncClient(HttpSession[httpx.AsyncClient]):
     async def __aexit__(self, *_: object) -> None:
         await self.close()
 
+    async def listen(
+        self,
+        head: str | None = None,
+        relation: str | None = None,
+        tail: str | None = None,
+        *,
+        after: int | None = None,
+    ) -> AsyncIterator[Change]:
+        """The changes after a revision, as they come. It reconnects, and misses none."""
+        listening = Listening(self, calls.changes(self, head, relation, tail, after=after))
+        while True:
+            try:
+                async with aclosing(
+                    await self._http.send(listening.request(), stream=True)
+                ) as reply:
+                    if not reply.is_success:
+                        await reply.aread()
+                    else:
+                        async for data in reply.aiter_bytes():
+                            for change in listening.changes_in(data):
+                                yield change
+                pause = listening.pause(reply)
+            except httpx.RequestError as error:
+                pause = listening.pause(error)
+            await sleep(pause)
+
     complete = _awaitable(calls.complete)
     complete_batch = _awaitable(calls.complete_batch)
     check = _awaitable(calls.check)
@@ -133,6 +187,8 @@ class AsyncClient(HttpSession[httpx.AsyncClient]):
     forget = _awaitable(calls.forget)
     import_file = _awaitable(calls.import_file)
     triples = _awaitable(calls.triples)
+    history = _awaitable(calls.history)
+    changes = _awaitable(calls.changes)
     entities = _awaitable(calls.entities)
     relations = _awaitable(calls.relations)
     suggestions = _awaitable(calls.suggestions)

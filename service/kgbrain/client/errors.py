@@ -50,6 +50,10 @@ class AccessError(ServiceError):
     """The key is missing, wrong or read-only."""
 
 
+class StartAgainError(ServiceError):
+    """The changes since a listener's revision are no longer kept."""
+
+
 _BY_STATUS = {
     400: InvalidRequestError,
     401: AccessError,
@@ -58,6 +62,7 @@ _BY_STATUS = {
     422: InvalidRequestError,
 }
 _BY_CODE = {
+    "start_again": StartAgainError,
     "unknown_entity": UnknownNameError,
     "unknown_relation": UnknownNameError,
     "ambiguous_entity": AmbiguousNameError,

@@ -13,6 +13,8 @@ import orjson
 from pydantic import BaseModel
 
 from kgbrain.forgetting import finish
+from kgbrain.knowledge.history import Retention
+from kgbrain.knowledge.recalling import whole_history
 from kgbrain.registry.control import Control, read_control
 from kgbrain.registry.home import home_here
 from kgbrain.registry.restoring import restoring
@@ -37,6 +39,7 @@ class Index(BaseModel):
     format: int = FORMAT
     changes: int
     control: Control
+    retention: Retention = Retention()
 
 
 class Contents(NamedTuple):
@@ -60,8 +63,11 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
                 knowledge.labels,
                 cast(BinaryIO, facts),
                 definitions=knowledge.definitions,
+                history=whole_history(knowledge),
             )
-        index = Index(changes=replica.head.changes, control=control)
+        index = Index(
+            changes=replica.head.changes, control=control, retention=knowledge.history.retention
+        )
         archive.writestr(INDEX, index.model_dump_json())
     return Contents(knowledge.counts.statements, len(knowledge.labels), len(control.versions))
 
@@ -81,7 +87,13 @@ def restore_backup(store: Store, path: Path, *, replace: bool) -> Contents:
         control.home, control.erasure = home_here(store), before.erasure or control.erasure
         control.requested |= any(version.stand_in for version in control.versions.values())
         # The new control document ends any lease, so a run on the old facts cannot publish.
-        write = Write(contents.statements, labels=contents.labels, definitions=contents.definitions)
+        write = Write(
+            contents.statements,
+            labels=contents.labels,
+            definitions=contents.definitions,
+            history=contents.history,
+            retention=index.retention,
+        )
         replace_all(store, write, index.changes, control.model_dump_json())
     return Contents(len(contents.statements), len(contents.labels), len(index.control.versions))
 

@@ -11,6 +11,7 @@ from typing import Self, TypeVar, TypeVarTuple
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.resolve import no_such_name
 from kgbrain.engine.model_swap import ModelSwap
+from kgbrain.knowledge.history import Retention
 from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import Store
@@ -66,6 +67,8 @@ class Core:
         """Follow the store's facts and its active model until `stop`."""
         self.model_swap.start()
         self.replica.start()
+        if self._retention != self.replica.knowledge.history.retention:
+            self._writer.submit(self._write, Write())
 
     def stop(self) -> None:
         self.model_swap.stop()
@@ -127,11 +130,16 @@ class Core:
     def _has_loaded(self, part: str) -> bool:
         return part in vars(self)
 
+    @property
+    def _retention(self) -> Retention:
+        return self.settings.retention(self.replica.knowledge.history.retention)
+
     def _write(self, write: Write) -> Receipt:
         self.require_store()
         if self._has_loaded("model_swap") and (model := self.brain.model):
             write = replace(write, model_names=model.vocabulary)
-        return self.replica.write(replace(write, classes=self.settings.class_relations))
+        classes = self.settings.class_relations
+        return self.replica.write(replace(write, classes=classes, retention=self._retention))
 
     def _catch_up(self) -> None:
         with suppress(StoreUnavailableError):  # questions are answered from what is here

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from kgbrain.answering.inferred import inferred_facts
 from kgbrain.engine import backup
 from kgbrain.engine.core import Core
+from kgbrain.knowledge.recalling import whole_history
 from kgbrain.registry.status import RetrainStatus, request_retrain, retrain_status
 from kgbrain.schemas.replies import Models, Readiness, Retraining
 from kgbrain_model.errors import InputError
@@ -70,6 +71,7 @@ class Operating(Core):
             format,
             inferred,
             knowledge.definitions,
+            whole_history(knowledge),
         )
         return Exported(knowledge.counts.statements, len(knowledge.labels), knowledge.revision)
 

@@ -11,12 +11,14 @@ from kgbrain.knowledge.directory import Directory
 from kgbrain.schemas.replies import Written
 from kgbrain.schemas.requests import Body, NewLabels, NewTriples
 from kgbrain.store.writes import IdempotencyKey, Write
-from kgbrain_model.facts import Statement, lifetime
+from kgbrain_model.errors import InputError
+from kgbrain_model.facts import Statement, expiry
 from kgbrain_model.formats import Columns, FileContents, read_upload
 from kgbrain_model.formats.repeats import MAX_TWINS
 from kgbrain_model.names import fold, trim
 
 NAMES_COMPARED = 1000  # an import with more new names looks for near twins only within itself
+CLOCKS_DIFFER_BY = 300  # seconds, at most: an observation dated so far ahead is of now
 
 
 class Upload(NamedTuple):
@@ -49,13 +51,18 @@ class Telling(Core):
                 ids[triple.relation],
                 ids[triple.tail],
                 confidence=1.0 if triple.confidence is None else triple.confidence,
-                expires_at=None if triple.ttl_seconds is None else lifetime(triple.ttl_seconds),
+                expires_at=triple.ttl_seconds and expiry(triple.ttl_seconds, observed_at),
                 source=triple.source,
+                updated_at=observed_at,
             )
-            for triple in body.triples
+            for triple, observed_at in zip(body.triples, self._times_of(body), strict=True)
         ]
         write = Write(
-            statements, body.mode, create=body.create, idempotency_key=idempotency(key, body)
+            statements,
+            body.mode,
+            observed=True,
+            create=body.create,
+            idempotency_key=idempotency(key, body),
         )
         return Written(*await self.commit(write))
 
@@ -88,6 +95,7 @@ class Telling(Core):
             contents.statements,
             labels=contents.labels,
             definitions=contents.definitions,
+            history=contents.history,
             idempotency_key=key,
         )
         receipt = await self.commit(write)
@@ -114,6 +122,16 @@ class Telling(Core):
                     if not (was_stored or brain.relations.exists(name)):
                         ids[name] = brain.entities.id_for(name)
         return ids
+
+    def _times_of(self, body: NewTriples) -> list[float | None]:
+        """When each was observed, or None for now."""
+        times = [triple.observed_at for triple in body.triples]
+        if not any(times):
+            return times
+        now = self.store.clock.wall_now()
+        if (ahead := max(filter(None, times)) - now) > CLOCKS_DIFFER_BY:
+            raise InputError(f"observed_at lies {ahead:.0f} seconds in the future: check the clock")
+        return [None if time is None or time >= now else time for time in times]
 
     def _with_stored_twins(self, contents: FileContents, created: list[str]) -> list[list[str]]:
         """The file's own near twins, and those that its new names have in the store."""

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from kgbrain.knowledge.history import Retention
+from kgbrain.knowledge.records import CHANGE, INTERVAL, Records
 from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.facts import Label
 from kgbrain_model.graph.names import Names
@@ -33,11 +35,24 @@ class Batch:
     revisions: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # of the rows
     labels: Labels = field(default_factory=dict)
     definitions: Definitions = field(default_factory=dict)
+    # For the history, which has the same sources. Sightings come here too, late ones here alone.
+    intervals: Records = field(default_factory=lambda: np.empty(0, INTERVAL))
+    retention: Retention | None = None
+    # For listeners. One that has not got to the revision `feed_start` must start again.
+    changes: Records = field(default_factory=lambda: np.empty(0, CHANGE))
+    feed_start: int = 0
 
     @property
     def size(self) -> int:
         """How many revisions it takes."""
-        return len(self.facts) + len(self.labels) + len(self.definitions)
+        rows = len(self.facts) or min(len(self.intervals), 1)
+        return rows + len(self.labels) + len(self.definitions)
+
+    @property
+    def weight(self) -> int:
+        """The work of reading it, in rows."""
+        rows = max(len(self.facts), len(self.intervals), len(self.changes))
+        return rows + len(self.labels) + len(self.definitions)
 
 
 def removals(in_sightings: Flags) -> Details:

@@ -1,4 +1,4 @@
-"""The names that can be asked about: those that a statement, a label or the model holds."""
+"""The names that can be asked about: those of a statement, a label, the history or the model."""
 
 from kgbrain.knowledge.name_search import NameSearch, SpeltNames
 from kgbrain.knowledge.reading import Knowledge
@@ -31,10 +31,14 @@ class Directory:
         """A name that only a label holds is taken for one."""
         if name in self._knowledge.entities or name in self._model.entities:
             return True
+        if self._knowledge.history.has_entity(self._knowledge.vocabulary.entities.get(name)):
+            return True
         return name in self._knowledge.labels and not self._is_relation(name)
 
     def _is_relation(self, name: str) -> bool:
-        return name in self._knowledge.relations or name in self._model.relations
+        if name in self._knowledge.relations or name in self._model.relations:
+            return True
+        return self._knowledge.history.has_relation(self._knowledge.vocabulary.relations.get(name))
 
     def _entity_indexes(self) -> list[SpeltNames]:
         knowledge = self._knowledge

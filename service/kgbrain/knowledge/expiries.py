@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from kgbrain_model.arrays import Doubles, Ints
+from kgbrain.knowledge.layers import triple_codes
+from kgbrain_model.arrays import Codes, Doubles, Ints
 from kgbrain_model.graph.mapped import Columns
 
 
@@ -40,3 +41,24 @@ class Expiries:
     def _look_ahead(self) -> None:
         first = self._taken.array.item(0)
         self.next: float = self._times.array.item(first) if first < self._times.size else math.inf
+
+
+class Lapsed:
+    """The sightings that have ended by the clock, of which the log has yet to say so."""
+
+    def __init__(self) -> None:
+        self.facts: Ints = np.empty((0, 3), np.int64)
+        self.standings: Codes = np.empty(0, np.int8)  # as they were
+
+    def __len__(self) -> int:
+        return len(self.facts)
+
+    def add(self, facts: Ints, standings: Codes) -> None:
+        _, firsts = np.unique(triple_codes(facts), return_index=True)
+        self.facts = np.concatenate([self.facts, facts[firsts]])
+        self.standings = np.concatenate([self.standings, standings[firsts]])
+
+    def drop(self, facts: Ints) -> None:
+        codes = triple_codes(np.concatenate([self.facts, facts]))
+        left = ~np.isin(codes[: len(self)], codes[len(self) :])
+        self.facts, self.standings = self.facts[left], self.standings[left]

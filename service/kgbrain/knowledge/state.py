@@ -1,5 +1,7 @@
 """The columns that hold the knowledge, and how a batch changes them."""
 
+import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -7,7 +9,9 @@ import numpy as np
 
 from kgbrain.knowledge import layers
 from kgbrain.knowledge.batch import Batch, Definitions, removals
-from kgbrain.knowledge.expiries import Expiries
+from kgbrain.knowledge.expiries import Expiries, Lapsed
+from kgbrain.knowledge.feed import Feed
+from kgbrain.knowledge.history import History
 from kgbrain.knowledge.labels import LabelTable
 from kgbrain.knowledge.layers import ABSENT, NO_ROW, SIGHTING, Layered
 from kgbrain.knowledge.spellings import Spellings
@@ -35,6 +39,7 @@ class KnowledgeState:
         self.columns = columns = columns or Columns()
         self.revision = 0
         self.timeline = Timeline()  # columns hold the store's time, and statements wall time
+        self.now: Callable[[], float] = time.time  # the store's time
         self.version = 0  # changes with every update and every expiry
         self.counts = Counts(**notes["counts"]) if notes else Counts()
         self.definitions: dict[str, dict[str, Any]] = notes["definitions"] if notes else {}
@@ -44,6 +49,9 @@ class KnowledgeState:
         self.spellings = Spellings(columns.under("spellings"))
         self.sources = Names((), columns.under("sources"))
         self.expiries = Expiries(columns.under("expiries"))
+        self.lapsed = Lapsed()  # a snapshot has none: it is made before anything expires
+        self.history = History(columns.under("history"), notes and notes["history"])
+        self.feed = Feed(columns.under("feed"), notes["feed_start"] if notes else 0)
         self.by_relation = columns.column("by_relation", np.int64)  # counts of statements
 
         rows = columns.under("rows")
@@ -60,12 +68,19 @@ class KnowledgeState:
         self._refresh()
 
     def notes(self) -> Any:
-        return {"counts": asdict(self.counts), "definitions": self.definitions}
+        return {
+            "counts": asdict(self.counts),
+            "definitions": self.definitions,
+            "history": self.history.notes(),
+            "feed_start": self.feed.start,
+        }
 
     @property
     def size(self) -> int:
-        """How many statements, labels and definitions there are."""
-        return self.counts.statements + len(self.labels) + sum(map(len, self.definitions.values()))
+        """The weight of a log that holds nothing superseded."""
+        changes, _ = self.feed.kept(self.now(), self.history.retention)
+        rows = max(self.counts.statements, len(self.history), len(changes))
+        return rows + len(self.labels) + sum(map(len, self.definitions.values()))
 
     def apply(self, batch: Batch) -> None:
         entities, relations = self.vocabulary.entities, self.vocabulary.relations
@@ -76,8 +91,19 @@ class KnowledgeState:
         if len(batch.new_relations):
             relations.add(batch.new_relations.packed_from(0))
             self.by_relation.resize(len(relations))
+        source_ids = np.array([MISSING])  # which is also the last place
+        if len(batch.sources):
+            source_ids = np.append(self.sources.add(batch.sources.ordered.packed_from(0)), MISSING)
         if len(batch.facts):
-            self._apply_rows(batch)
+            self._apply_rows(batch, source_ids)
+            if self.lapsed:
+                self.lapsed.drop(batch.facts[layers.layers_of(batch.details) == SIGHTING])
+        if len(batch.intervals):
+            intervals = batch.intervals.copy()
+            intervals["source"] = source_ids[intervals["source"]]
+            self.history.add(intervals)
+        self.history.retention = batch.retention or self.history.retention
+        self.feed.add(batch.changes, batch.feed_start)
         if batch.labels:
             self.labels.update(batch.labels)
         self._define(batch.definitions)
@@ -90,11 +116,14 @@ class KnowledgeState:
         facts = self.expiries.take(now)
         rows = self.stored_rows(facts)[:, SIGHTING]
         facts, rows = facts[rows != NO_ROW], rows[rows != NO_ROW]
-        if len(ended := facts[self.details.expires_at[rows] <= now]):
+        has_ended = self.details.expires_at[rows] <= now
+        if len(ended := facts[has_ended]):
+            standings = self.table.standing[rows[has_ended]]
             details = removals(np.ones(len(ended), np.bool_))
             self.apply(
                 Batch(facts=ended, details=details, revisions=np.zeros(len(ended), np.int64))
             )
+            self.lapsed.add(ended, standings)
 
     def repack(self) -> None:
         self.graph.repack()
@@ -109,7 +138,7 @@ class KnowledgeState:
         standings[rows != NO_ROW] = self.table.standing[rows[rows != NO_ROW]]
         return standings
 
-    def _apply_rows(self, batch: Batch) -> None:
+    def _apply_rows(self, batch: Batch, source_ids: Ints) -> None:
         facts, details, size = np.ascontiguousarray(batch.facts), batch.details, self._standing.size
         for column in self._row_columns:
             column.reserve(size + len(facts))
@@ -124,7 +153,6 @@ class KnowledgeState:
         kept = np.flatnonzero(folded.rows != NO_ROW)
         rows = folded.rows[kept]
         if len(batch.sources):
-            source_ids = np.append(self.sources.add(batch.sources.ordered.packed_from(0)), MISSING)
             details = details._replace(source=source_ids[details.source])
         new_values: tuple[Any, ...] = *details, batch.revisions
         for column, values in zip((*self._details, self._revisions), new_values, strict=True):

@@ -16,6 +16,7 @@ Kind = Literal["entity", "relation"]
 Mode = Literal["add", "replace", "retract", "deny", "clear"]
 Verdict = Literal["known", "denied", "likely", "unlikely", "unknown"]
 Basis = Literal["stored", "entailed", "habit", "guess"]
+ChangeKind = Literal["added", "removed", "denied", "expired"]
 Origin = Literal["declared", "ontology", "measured", "default"]
 EvidenceKind = Literal[
     "stored",
@@ -192,6 +193,45 @@ class FactPage:
 
     triples: list[StoredFact]
     cursor: str | None
+
+
+@dataclass
+class Sighting:
+    """Seen again and again between two times. The confidence and the source are the latest."""
+
+    head: str
+    relation: str
+    tail: str
+    first_seen: float
+    last_seen: float
+    confidence: float
+    source: str | None
+
+
+@dataclass
+class HistoryPage:
+    """Newest first. Pass `cursor` back for the next page; it is null on the last."""
+
+    sightings: list[Sighting]
+    cursor: str | None
+
+
+@dataclass
+class Change:
+    revision: int
+    change: ChangeKind
+    head: str
+    relation: str
+    tail: str
+    doubted: bool = False  # it was added with a confidence under 0.5
+
+
+@dataclass
+class Changes:
+    """Oldest first. Pass `revision` back as `after` for the next."""
+
+    changes: list[Change]
+    revision: int
 
 
 @dataclass

@@ -32,6 +32,7 @@ MAX_ITEMS = 10_000  # triples or labels in a write, candidates in a query, tripl
 MAX_ALIASES = 100
 MAX_KEYS = 50
 MAX_TTL_SECONDS = 100 * 365 * 86400
+LAST_MOMENT = 32_503_680_000  # the year 3000; a time in milliseconds lies beyond
 
 
 def _validator(clean: Callable[[str], str]) -> AfterValidator:
@@ -54,6 +55,7 @@ Description = Annotated[
 ]
 Side = Annotated[Name | None, BeforeValidator(lambda name: None if name == "?" else name)]
 Probability = Annotated[float, Field(ge=0, le=1)]
+Moment = Annotated[float, Field(ge=0, le=LAST_MOMENT, allow_inf_nan=False)]  # Unix seconds
 Revision = Annotated[
     int, Field(ge=0, description="Answer only from knowledge that has reached this revision.")
 ]
@@ -140,6 +142,9 @@ class NewTriple(Body):
         None, gt=0, le=MAX_TTL_SECONDS, description="Makes it a sighting, which lasts this long."
     )
     source: Text | None = None
+    observed_at: Moment | None = Field(
+        None, description="Now if not given. A lifetime counts from it."
+    )
 
 
 class NewTriples(Body):

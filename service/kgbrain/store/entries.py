@@ -6,6 +6,9 @@ An entry is a JSON object with its `stamp`, the stamp that it `follows`, and any
     rows                   columns of facts by id, with their details and revisions
     labels                 [name, [text, aliases, description] or null]
     definitions            [kind, id, JSON or null]
+    intervals, changes     columns of records, for the history and for listeners
+    retention              the history's bounds: [days, rows]
+    feed_start             the revision from which on all changes are there
 
 A column whose values are all the same is written as that one value.
 """
@@ -18,7 +21,9 @@ import orjson
 from numpy.typing import NDArray
 
 from kgbrain.knowledge import Batch
+from kgbrain.knowledge.history import Retention
 from kgbrain.knowledge.labels import label_from_json
+from kgbrain.knowledge.records import CHANGE, INTERVAL, Records, joined
 from kgbrain.store.log import Commit, Head, Store, new_stamp
 from kgbrain_model.facts import Label
 from kgbrain_model.graph.mapped import Column
@@ -38,23 +43,28 @@ _TYPES: dict[str, Any] = {
 def commit_of(batch: Batch, before: Head, onto: Head) -> Commit:
     """Adds the batch to the log that `onto` describes, which has the revision to reach."""
     entries, stamp = [], onto.stamp
-    for part in _parts(batch):
+    for part in _parts(batch, onto.revision):
         follows, stamp = stamp, new_stamp()
         entry = {"follows": follows, "stamp": stamp, **part}
         entries.append(orjson.dumps(entry, option=orjson.OPT_SERIALIZE_NUMPY))
     after = onto._replace(
         stamp=stamp,
         entries=onto.entries + len(entries),
-        weight=onto.weight + batch.size + ENTRY_WEIGHT * len(entries),
+        weight=onto.weight + batch.weight + ENTRY_WEIGHT * len(entries),
     )
     return Commit(before, after, entries)
 
 
-def _parts(batch: Batch) -> Iterator[dict[str, Any]]:
+def _parts(batch: Batch, revision: int) -> Iterator[dict[str, Any]]:
     entities, relations = batch.new_entities, batch.new_relations
     labels = [(name, label and tuple(label)) for name, label in batch.labels.items()]
     definitions = [(*key, definition) for key, definition in batch.definitions.items()]
-    longest = max(map(len, (entities, relations, batch.facts, labels, definitions)))
+    if batch.retention:
+        yield {"retention": tuple(batch.retention)}
+    if batch.feed_start:
+        yield {"feed_start": min(batch.feed_start, revision)}
+    tables = batch.facts, batch.intervals, batch.changes
+    longest = max(map(len, (entities, relations, *tables, labels, definitions)))
     for start in range(0, longest, ITEMS_AN_ENTRY):
         some = slice(start, start + ITEMS_AN_ENTRY)
         part = {
@@ -63,26 +73,60 @@ def _parts(batch: Batch) -> Iterator[dict[str, Any]]:
             "rows": _rows(batch, some) if start < len(batch.facts) else None,
             "labels": labels[some],
             "definitions": definitions[some],
+            "intervals": _intervals(batch.intervals[some], batch.sources),
+            "changes": _changes(batch.changes[some]),
         }
         yield {key: items for key, items in part.items() if items}
 
 
 def _rows(batch: Batch, some: slice) -> dict[str, Any]:
     heads, relations, tails = batch.facts[some].T
-    details, sources = batch.details.take(some), []
-    if details.source.max() != MISSING:  # they are numbered afresh in each entry
-        ids = np.unique(details.source[details.source != MISSING])
-        numbers = np.where(details.source == MISSING, MISSING, np.searchsorted(ids, details.source))
-        details, sources = details._replace(source=numbers), batch.sources.ordered.take(ids)
+    details = batch.details.take(some)
+    numbers, sources = _numbered_afresh(details.source, batch.sources)
     columns = {
         "head": heads,
         "relation": relations >> 1,
         "tail": tails,
         "revision": batch.revisions[some] - np.arange(len(heads)),  # less the row's place
-        **details._asdict(),
+        **details._replace(source=numbers)._asdict(),
     }
     written = {name: _one_or_all(column) for name, column in columns.items()}
     return {"count": len(heads), "sources": sources, **written}
+
+
+def _intervals(intervals: Records, all_sources: Names) -> dict[str, Any] | None:
+    if not len(intervals):
+        return None
+    numbers, sources = _numbered_afresh(intervals["source"], all_sources)
+    return {**_columns(intervals), "source": _one_or_all(numbers), "sources": sources}
+
+
+def _changes(changes: Records) -> dict[str, Any] | None:
+    if not len(changes):
+        return None
+    revisions = changes["revision"] - np.arange(len(changes))
+    return {**_columns(changes), "revision": _one_or_all(revisions)}
+
+
+def _columns(records: Records) -> dict[str, Any]:
+    fields = records.dtype.names or ()
+    return {"count": len(records), **{name: _one_or_all(records[name]) for name in fields}}
+
+
+def _records(columns: dict[str, Any], kind: np.dtype[Any]) -> Records:
+    records = np.zeros(columns["count"], kind)
+    for name in kind.names or ():
+        records[name] = columns[name]
+    return records
+
+
+def _numbered_afresh(source: NDArray[Any], sources: Names) -> tuple[NDArray[Any], list[str]]:
+    """Each part of an entry lists the sources that it uses."""
+    if source.max() == MISSING:
+        return source, []
+    ids = np.unique(source[source != MISSING])
+    numbers = np.where(source == MISSING, MISSING, np.searchsorted(ids, source))
+    return numbers, sources.ordered.take(ids)
 
 
 def _one_or_all(column: NDArray[Any]) -> object:
@@ -99,6 +143,9 @@ class _Gathering:
         self._columns = {name: Column(np.empty(0, kind)) for name, kind in _TYPES.items()}
         self._labels: dict[str, Label | None] = {}
         self._definitions: dict[tuple[str, str], Any] = {}
+        self._intervals, self._changes = [np.empty(0, INTERVAL)], [np.empty(0, CHANGE)]
+        self._retention: Retention | None = None
+        self._feed_start = 0
 
     def add(self, entry: dict[str, Any]) -> None:
         for key, names in (("entities", self._entities), ("relations", self._relations)):
@@ -110,6 +157,13 @@ class _Gathering:
             self._labels[name] = label_from_json(fields)
         for kind, id, definition in entry.get("definitions", ()):
             self._definitions[kind, id] = definition
+        if "intervals" in entry:
+            self._intervals.append(_records(self._with_sources(entry["intervals"]), INTERVAL))
+        if changes := entry.get("changes"):
+            self._changes.append(_records(_with_revisions(changes), CHANGE))
+        if "retention" in entry:
+            self._retention = Retention(*entry["retention"])
+        self._feed_start = entry.get("feed_start", self._feed_start)
 
     def batch(self) -> Batch:
         values = {name: column.values for name, column in self._columns.items()}
@@ -122,18 +176,27 @@ class _Gathering:
             revisions=values["revision"],
             labels=self._labels,
             definitions=self._definitions,
+            intervals=joined(self._intervals),
+            retention=self._retention,
+            changes=joined(self._changes),
+            feed_start=self._feed_start,
         )
 
     def _add_rows(self, rows: dict[str, Any]) -> None:
-        count = rows["count"]
-        rows["revision"] = rows["revision"] + np.arange(count)
-        if rows["sources"]:
-            rows["source"] = np.append(self._sources.add(pack(rows["sources"])), MISSING)[
-                rows["source"]
-            ]
+        count, rows = rows["count"], self._with_sources(_with_revisions(rows))
         for name, column in self._columns.items():
             column.resize(column.size + count)
             column.values[-count:] = rows[name]  # numpy reads None as NaN
+
+    def _with_sources(self, columns: dict[str, Any]) -> dict[str, Any]:
+        if columns["sources"]:
+            ids = np.append(self._sources.add(pack(columns["sources"])), MISSING)
+            columns["source"] = ids[columns["source"]]
+        return columns
+
+
+def _with_revisions(columns: dict[str, Any]) -> dict[str, Any]:
+    return columns | {"revision": columns["revision"] + np.arange(columns["count"])}
 
 
 def read_after(store: Store, since: Head) -> tuple[Batch, Head] | None:

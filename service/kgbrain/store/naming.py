@@ -19,7 +19,7 @@ class Numbered(NamedTuple):
     names: Strings
     ids: Ints  # a name that the store lacks has the one that it would take
     lacking: Ints  # the places of those that have no id yet, in the order of the ids they take
-    unknown: Flags  # no statement, label or serving model holds it
+    unknown: Flags  # no statement, interval, label or serving model holds it
 
     def has_id(self) -> Flags:
         has_id = np.ones(len(self.ids), np.bool_)
@@ -45,7 +45,7 @@ class Naming:
         return Numbered(names, ids, lacking, unknown)
 
     def holds(self, kind: Kind, packed: Bytes) -> Flags:
-        """Whether a statement or the model has each name, as that kind."""
+        """Whether a statement, the history or the model has each name, as that kind."""
         held = self._in_use(kind, _of_kind(self._knowledge.vocabulary, kind).find(packed))
         if self._model:
             held |= _of_kind(self._model, kind).find(packed) != MISSING
@@ -61,7 +61,9 @@ class Naming:
 
     def _in_use(self, kind: Kind, ids: Ints) -> Flags:
         knowledge = self._knowledge
-        return (knowledge.entities if kind == "entity" else knowledge.relations).have(ids)
+        if kind == "entity":
+            return knowledge.entities.have(ids) | knowledge.history.have_entities(ids)
+        return knowledge.relations.have(ids) | knowledge.history.have_relations(ids)
 
 
 def _of_kind(vocabulary: Vocabulary, kind: Kind) -> Names:

@@ -27,6 +27,7 @@ from kgbrain_model.statements import Statements
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.025
+EXPIRY_SECONDS = 0.1  # between writes that only tell of expiries
 UPKEEP_SECONDS = 0.5
 IN_PLACE_WEIGHT = 12_000  # a larger update is made to a copy, so that questions need not wait
 
@@ -51,6 +52,7 @@ class Replica:
         self.store = store
         self.lock = threading.RLock()
         self.replacing: Callable[[Knowledge], AbstractContextManager[object]] = nullcontext
+        self.on_advance: Callable[[], None] = lambda: None  # called once `knowledge` has read on
         self.available = True
         self.lag = 0  # revisions that the store has and `knowledge` has not
         self.synced_at = time.monotonic()
@@ -65,7 +67,11 @@ class Replica:
 
     def start(self) -> None:
         """Follow the log, and keep it and the snapshot short, until `stop`."""
-        for job, seconds in ((self._follow, POLL_SECONDS), (self.tidy, UPKEEP_SECONDS)):
+        for job, seconds in (
+            (self._follow, POLL_SECONDS),
+            (self._log_expiries, EXPIRY_SECONDS),
+            (self.tidy, UPKEEP_SECONDS),
+        ):
             self._threads.append(
                 threading.Thread(target=self._repeat, args=(job, seconds), daemon=True)
             )
@@ -148,7 +154,7 @@ class Replica:
         )
         if batch.size:
             onto = onto._replace(time=now)
-        accepted = len(write.statements) or len(write.labels) or len(write.definitions)
+        accepted = len(write.statements) or len(write.labels) or write.size
         receipt = Receipt(accepted - dropped, created, onto.revision)
         commit = commit_of(batch, before, onto)
         if key:
@@ -200,6 +206,7 @@ class Replica:
             self.knowledge.apply(batch)
             self._expire(self.knowledge)
             self.knowledge.revision, self.head, self.lag = head.revision, head, 0
+        self.on_advance()
 
     def _take_over(self, loaded: Loaded) -> None:
         knowledge, head, self._saved_weight = loaded
@@ -209,6 +216,7 @@ class Replica:
         outgoing = vars(self).get("knowledge")  # freed after the lock is
         with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
+        self.on_advance()
         del outgoing
 
     def _expire(self, knowledge: Knowledge) -> None:
@@ -230,6 +238,11 @@ class Replica:
         with self.lock:
             self.knowledge.follow_names()
         self.catch_up()
+
+    def _log_expiries(self) -> None:
+        """Any write does it."""
+        if self.knowledge.lapsed and self.available:
+            self.write(Write())
 
     def _repeat(self, job: Callable[[], None], seconds: float) -> None:
         while not self._stopping.wait(seconds):

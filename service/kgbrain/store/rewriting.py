@@ -7,7 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain.knowledge import Batch, Knowledge
+from kgbrain.knowledge.history import Retention
+from kgbrain.knowledge.records import facts_of
 from kgbrain.store import snapshot
+from kgbrain.store.announcing import announced
 from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import commit_of
 from kgbrain.store.log import Commit, Head, Store, new_stamp
@@ -16,6 +19,7 @@ from kgbrain_model.arrays import Ints
 from kgbrain_model.graph.names import MISSING
 
 SPARE_WEIGHT = 20_000  # so that a small log is not rewritten all the time
+FROM_NOW_ON = 2**62  # as the start of the feed: the revision that the new log has
 
 
 class Erased(NamedTuple):
@@ -27,6 +31,8 @@ class Erased(NamedTuple):
 
 def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
     """By then, as many rows have been written since as compacting will write."""
+    if knowledge.history.is_overgrown(knowledge.now()):
+        return True
     return head.is_format_1 or head.weight > 2 * knowledge.size + SPARE_WEIGHT
 
 
@@ -34,9 +40,12 @@ def compact(store: Store, *, only_if_needed: bool = False) -> None:
     """Other writers wait meanwhile. Every replica then loads the new log."""
     with store.turn():
         knowledge, head, _ = snapshot.load(store)
-        knowledge.expire(store.clock.now())
+        knowledge.revision = head.revision
+        knowledge.expire(knowledge.now())
         if needs_compacting(head, knowledge) or not only_if_needed:
-            store.commit(rewrite(knowledge, head, head))
+            knowledge.apply(expiries := announced(knowledge, knowledge.now()))
+            after = head._replace(revision=head.revision + expiries.size)
+            store.commit(rewrite(knowledge, head, after))
 
 
 def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
@@ -45,12 +54,15 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     store.clock.record()
     knowledge.timeline, now = store.clock.timeline, store.clock.now()
     batch = plan(write, knowledge, nullcontext(), now).batch
+    batch = replace(batch, changes=batch.changes[:0], feed_start=FROM_NOW_ON)
     committed = False
     while not committed:
         with store.turn():
             before = store.head()
             onto = Head.fresh()._replace(
-                revision=before.revision + batch.size, changes=changes, time=now
+                revision=before.revision + (batch.size or min(before.revision, 1)),
+                changes=changes,
+                time=now,
             )
             commit = commit_of(
                 replace(batch, revisions=batch.revisions + before.revision), before, onto
@@ -71,19 +83,35 @@ def whole_batch(knowledge: Knowledge, erased: Erased | None = None) -> Batch:
     """
     statements, revisions = knowledge.statements_and_revisions()
     entities, relations = knowledge.entities.ids(), knowledge.relations.ids()
+    now, retention = knowledge.now(), knowledge.history.retention
+    intervals = knowledge.history.kept(now)
+    changes, feed_start = knowledge.feed.kept(now, retention)
+    changes = changes.copy()
     if erased:
+        changes, feed_start = changes[:0], FROM_NOW_ON  # to tell what went would be to name it
+        intervals = intervals[~np.isin(facts_of(intervals)[:, ::2], erased.entities).any(axis=1)]
+        intervals["source"][np.isin(intervals["source"], erased.sources)] = MISSING
         kept = ~np.isin(statements.facts[:, ::2], erased.entities).any(axis=1)
         statements, revisions = statements.take(kept), revisions[kept]
         statements.details.source[np.isin(statements.details.source, erased.sources)] = MISSING
         entities = np.flatnonzero(np.bincount(statements.facts[:, ::2].ravel()))
         relations = np.flatnonzero(np.bincount(statements.facts[:, 1] >> 1))
     vocabulary, facts = knowledge.vocabulary, statements.facts
-    entities = np.union1d(entities, knowledge.labels.labelled())
+    past = np.concatenate([facts_of(intervals), facts_of(changes)])
+    entities = np.union1d(entities, np.append(knowledge.labels.labelled(), past[:, ::2]))
+    relations = np.union1d(relations, past[:, 1] >> 1)
     new_ids = np.zeros(len(vocabulary.entities), np.int64)
     new_ids[entities] = np.arange(len(entities))
     facts[:, ::2] = new_ids[facts[:, ::2]]
     facts[:, 1] = 2 * np.searchsorted(relations, facts[:, 1] >> 1)
+    for records in (intervals, changes):
+        records["head"], records["tail"] = new_ids[records["head"]], new_ids[records["tail"]]
+        records["relation"] = 2 * np.searchsorted(relations, records["relation"] >> 1)
     return Batch(
+        intervals=intervals,
+        retention=None if retention == Retention() else retention,
+        changes=changes,
+        feed_start=feed_start,
         new_entities=vocabulary.entities.ordered.subset(entities),
         new_relations=vocabulary.relations.ordered.subset(relations),
         facts=facts,

@@ -21,7 +21,7 @@ from kgbrain.store.log import Head, Store
 from kgbrain_model.graph.mapped import DamagedFileError, map_columns
 
 FILE_NAME = "snapshot"
-LAYOUT = 1  # raise it when the columns, or how names are spelt, change
+LAYOUT = 2  # raise it when the columns, or how names are spelt, change
 # A new one is due when the log since has this many rows, and this share of the knowledge's size.
 FEWEST_ROWS, SMALLEST_SHARE = 50_000, 0.05
 
@@ -48,11 +48,13 @@ def load(store: Store) -> Loaded:
             _discard(path)
         while not loaded:
             loaded = _read_all(store)
+        loaded.knowledge.now = store.clock.now
         loaded.knowledge.index_names()
         if is_due(loaded.head, loaded.saved_weight, loaded.knowledge):
             _save(path, loaded)
             loaded = loaded._replace(saved_weight=loaded.head.weight)
             if (mapped := _open(path)) and mapped.head == loaded.head:
+                mapped.knowledge.now = store.clock.now
                 return mapped
     return loaded
 
@@ -82,6 +84,7 @@ def _read_all(store: Store) -> Loaded | None:
     head = store.head()
     if head.is_format_1:
         knowledge = read_format_1(store)
+        knowledge.feed.start = head.revision
         return Loaded(knowledge, head) if store.head().is_format_1 else None
     return read_on(store, Loaded(Knowledge(), head.before_entries(head.generation)))
 

@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from kgbrain.knowledge import Batch, Knowledge
 from kgbrain.knowledge.batch import Definitions, Labels
+from kgbrain.knowledge.history import Retention
 from kgbrain.knowledge.layers import NO_ROW
+from kgbrain.knowledge.records import Records, joined
 from kgbrain.reasoning.traits import HAS_MOVED, MEASURED, ClassRelations, traits_of
 from kgbrain.schemas.replies import Kind, Mode
-from kgbrain.store import modes
+from kgbrain.store import lateness, modes, recording
+from kgbrain.store.announcing import announced
 from kgbrain.store.corrections import Precedents, Stored, weigh
 from kgbrain.store.defining import changed_definitions, unknown_names
 from kgbrain.store.errors import UnknownNameError
@@ -23,7 +26,7 @@ from kgbrain.store.moves import Moves, is_changing
 from kgbrain.store.naming import Naming, Numbered
 from kgbrain_model.arrays import Codes, Doubles, Flags, Ints
 from kgbrain_model.errors import InputError
-from kgbrain_model.facts import BELIEVED, Statement
+from kgbrain_model.facts import BELIEVED, Interval, Statement
 from kgbrain_model.graph.names import Names
 from kgbrain_model.graph.strings import Strings, pack
 from kgbrain_model.graph.vocabulary import Vocabulary
@@ -46,6 +49,10 @@ class Write:
     mode: Mode = "add"
     labels: Labels = field(default_factory=dict)
     definitions: Definitions = field(default_factory=dict)
+    history: Sequence[Interval] = ()  # as an export has it
+    retention: Retention | None = None  # the history's bounds from now on
+    # Its times are those of observations, so what is newer stands. In files, only sightings' are.
+    observed: bool = False
     create: bool | None = None  # may it bring new names? By default, add and replace may.
     idempotency_key: IdempotencyKey | None = None
     model_names: Vocabulary | None = None  # the serving model's, which are not new
@@ -54,7 +61,7 @@ class Write:
 
     @property
     def size(self) -> int:
-        return len(self.statements) + len(self.labels) + len(self.definitions)
+        return sum(map(len, (self.statements, self.labels, self.definitions, self.history)))
 
     @property
     def may_create(self) -> bool:
@@ -115,10 +122,18 @@ def plan(
 ) -> Planned:
     """Sightings may expire meanwhile, under `lock`. Nothing else may change the knowledge."""
     statements, naming = Statements.of(write.statements), Naming(knowledge, write.model_names)
-    named = _name(statements, naming)
+    told = statements
+    if write.history:
+        told = statements.followed_by(Statements.of(one.latest for one in write.history))
+    named = _name(told, naming)
     created = _admit(write, named)
-    given = knowledge.timeline.stored(statements.details, now)
+    given = knowledge.timeline.stored(told.details, now)
     stated = Rows(named.facts_by_id(), _details(write, given, now))
+    intervals = _intervals(write, stated, knowledge, now)
+    stated = stated.take(slice(len(statements)))
+    if is_dated := write.mode != "clear" and lateness.is_dated(stated, now, write.observed):
+        with lock:
+            stated = _on_time(write, stated, knowledge)
     reader, moved, dropped = _Reader(knowledge, lock), set[str](), 0
     if moves and write.mode in ("add", "replace") and (seen := _confident_sightings(statements)):
         with lock:
@@ -142,13 +157,17 @@ def plan(
             stated = stated.take(~weighed.dropped)
         # What the batch itself states comes last, and so stands.
         rows = stated.after(removed).last_of_each()
+    with lock:
+        if is_dated:
+            rows = lateness.sparing_newer(knowledge, rows, stated)
+        batch = announced(knowledge, now, lateness.but_for_ended(knowledge, rows, now))
     measured = {(MEASURED, relation): HAS_MOVED for relation in sorted(moved)}
     defined = changed_definitions({**write.definitions, **measured}, knowledge)
-    batch = Batch(
-        facts=rows.facts,
-        details=rows.details,
-        sources=statements.sources,
-        revisions=knowledge.revision + 1 + np.arange(len(rows.facts)),
+    batch = replace(
+        batch,
+        sources=told.sources,
+        intervals=intervals,
+        retention=None if write.retention == knowledge.history.retention else write.retention,
         labels=_changed_labels(write.labels, knowledge),
         definitions=defined,
     )
@@ -162,6 +181,28 @@ def plan(
     if defined:
         created = list(dict.fromkeys([*created, *unknown_names(defined, knowledge)]))
     return Planned(batch, created, modes.training_changes(rows, reader.standings), dropped)
+
+
+def _intervals(write: Write, told: Rows, knowledge: Knowledge, now: float) -> Records:
+    """`told` are the statements, and then the latest sighting of each imported interval."""
+    history, stated = knowledge.history, len(write.statements)
+    intervals = recording.recorded(write.mode, told.take(slice(stated)), history)
+    if write.history:
+        firsts = knowledge.timeline.to_store(np.array([one.first_seen for one in write.history]))
+        intervals = joined([recording.imported(told.take(slice(stated, None)), firsts), intervals])
+    return recording.between(intervals, (write.retention or history.retention).start(now), now)
+
+
+def _on_time(write: Write, stated: Rows, knowledge: Knowledge) -> Rows:
+    def has_one_tail(directed: int) -> bool:
+        relations = knowledge.vocabulary.relations.ordered
+        if write.mode != "add" or not write.observed or directed >> 1 >= len(relations):
+            return write.mode == "replace"
+        return bool(traits_of(knowledge, relations[directed >> 1], write.classes).single_valued)
+
+    late = ~stated.is_lasting | write.observed
+    late[late] = lateness.are_late(knowledge, stated.take(late), has_one_tail)
+    return stated.take(~late)
 
 
 def _confident_sightings(statements: Statements) -> list[Statement]:

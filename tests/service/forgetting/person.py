@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 import zipfile
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def tell_of_the_person(store):
     replica = Replica(store)
     replica.write(Write([fact(f"{PERSON} has_phone {PHONE}")], idempotency_key=KEY))
     write(replica, "add", f"{PERSON} found_in room1", f"thing2 held_by {PERSON}", ttl=600)
+    seen = {
+        "expires_at": time.time() - 30,
+        "updated_at": time.time() - 60,
+    }  # these are in the history alone
+    write(replica, "add", f"{PERSON} found_in room2", f"thing4 held_by {PERSON}", **seen)
+    write(replica, "add", "thing3 found_in room2", source=PERSON, **seen)
     write(replica, "deny", f"{PERSON} made_of material0", create=True)
     write(replica, "add", "thing3 made_of glass", source=PERSON)
     write(replica, "add", "thing4 made_of glass", source="told by Zebby")

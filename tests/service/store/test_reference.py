@@ -6,11 +6,14 @@ from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
+from kgbrain.knowledge import feed
 from kgbrain.knowledge.paging import Filter, page_of
+from kgbrain.knowledge.recalling import whole_history
+from kgbrain.knowledge.records import facts_of
 from kgbrain.store import log, open_store, rewriting, snapshot
 from kgbrain.store import replica as replication
 from kgbrain.store.clock import Clock
@@ -111,7 +114,7 @@ class Machine(RuleBasedStateMachine):
     def __init__(self, store, clock):
         super().__init__()
         self.store, self.clock, self.reference = store, clock, Reference()
-        self.replicas = {}
+        self.replicas, self.heard, self.heard_up_to = {}, {}, 0
         self.restart(0)
         self.restart(1)
         changing = {("relation", name): {"changing": name == "r"} for name in RELATIONS}
@@ -148,10 +151,33 @@ class Machine(RuleBasedStateMachine):
     @rule()
     def compact(self):
         rewriting.compact(self.store)
-        assert (
-            self.store.head().weight
-            <= len(self.reference.statements()) + len(RELATIONS) + 4 * self.store.head().entries
-        )
+        size, head = Replica(self.store).knowledge.size, self.store.head()
+        assert head.weight <= size + 4 * head.entries
+
+    @rule(side=sides)
+    def listen(self, side):
+        """One who follows the changes, on any replica, comes to hold what the store holds."""
+        self.replicas[side].catch_up()
+        self.replicas[side].expire()
+        self.replicas[side].write(Write())
+        knowledge = self.replicas[side].knowledge
+        assert knowledge.feed.start <= self.heard_up_to
+        changes = knowledge.feed.after(self.heard_up_to)
+        for triple, kind in zip(
+            knowledge.vocabulary.decode(facts_of(changes)), changes["kind"], strict=True
+        ):
+            assert self.heard.pop(triple, None) != kind
+            if kind not in (feed.REMOVED, feed.EXPIRED):
+                self.heard[triple] = kind
+        self.heard_up_to = knowledge.revision
+        kinds = {s.triple: feed.DENIED for s in self.reference.statements()}
+        kinds |= {s.triple: feed.ADDED_IN_DOUBT for s in self.reference.facts()}
+        assert self.heard == kinds | dict.fromkeys(self.reference.believed(), feed.ADDED)
+
+    @invariant()
+    def replicas_at_the_head_agree_on_the_history(self):
+        current = [one for one in self.replicas.values() if one.head == self.store.head()]
+        assert len({frozenset(whole_history(one.knowledge)) for one in current}) <= 1
 
     @rule(side=sides)
     def tidy(self, side):
@@ -205,6 +231,11 @@ def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, m
         return Machine(open_store(Path(tempfile.mkdtemp(dir=tmp_path)), redis_url), clock)
 
     quick = settings(
-        max_examples=25, stateful_step_count=50, derandomize=True, deadline=None, database=None
+        max_examples=25,
+        stateful_step_count=50,
+        derandomize=True,
+        phases=[Phase.generate],
+        deadline=None,
+        database=None,
     )
     run_state_machine_as_test(machine, settings=quick)

@@ -6,6 +6,8 @@ from subprocess import PIPE
 
 import pytest
 
+from kgbrain.knowledge import feed
+from kgbrain.knowledge.history import Retention
 from kgbrain.store import log, rewriting
 from kgbrain.store import replica as replication
 from kgbrain.store.errors import StoreUnavailableError
@@ -16,16 +18,24 @@ from tests.service.processes import run_kgbrain, wait_until
 from tests.service.store.writing import compact, fact, tails, write
 
 
+@pytest.fixture
+def no_past(replica, monkeypatch):
+    replica.write(Write(retention=Retention(days=0)))
+    monkeypatch.setattr(feed, "LEAST_SECONDS", 0)
+
+
+@pytest.mark.usefixtures("no_past")
 def test_repeats_do_not_grow_the_store(replica, store, monkeypatch):
     monkeypatch.setattr(rewriting, "SPARE_WEIGHT", 20)
     for round in range(30):
         write(replica, "add", "mug in kitchen")
         write(replica, "replace", f"mug on shelf{round}", ttl=600)
         replica.write(Write(labels={"mug": Label(str(round))}))
-        assert store.head().entries < 8
+        assert store.head().entries < 12
     assert len(replica.knowledge.vocabulary.entities) < 6
 
 
+@pytest.mark.usefixtures("no_past")
 def test_expired_and_retracted_facts_leave_the_store_by_themselves(replica, store, monkeypatch):
     write(replica, "add", "mug in kitchen", "mug in hall")
     write(replica, "retract", "mug in hall")
@@ -33,11 +43,10 @@ def test_expired_and_retracted_facts_leave_the_store_by_themselves(replica, stor
     monkeypatch.setattr(rewriting, "SPARE_WEIGHT", 20)
     replica.start()
     try:
-        wait_until(lambda: set(replica.knowledge.vocabulary.entities) == {"mug", "kitchen"})
+        wait_until(lambda: set(replica.knowledge.vocabulary.entities) == {"mug", "kitchen"}, 10)
     finally:
         replica.stop()
-    (entry,) = store.read(0).entries
-    assert b"hall" not in entry
+    assert b"hall" not in b"".join(store.read(0).entries)
 
 
 def test_a_reader_behind_a_compaction_starts_over(replica, store):

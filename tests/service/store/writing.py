@@ -7,7 +7,7 @@ from kgbrain_model.facts import Label, Question, Statement, lifetime
 
 
 def fact(text, ttl=None, **details):
-    return Statement(*text.split(), expires_at=ttl and lifetime(ttl), **details)
+    return Statement(*text.split(), **{"expires_at": ttl and lifetime(ttl), **details})
 
 
 def write(replica, mode, *texts, ttl=None, key=None, create=None, **details):
