@@ -12,7 +12,6 @@ from kgbrain.knowledge import Batch, Knowledge
 from kgbrain.knowledge.batch import Definitions, Labels
 from kgbrain.reasoning.traits import RELATION, RULE, definitions
 from kgbrain.store import Store, snapshot
-from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import commit_of
 from kgbrain.store.log import new_stamp
 from kgbrain.store.rewriting import Erased, whole_batch
@@ -51,7 +50,6 @@ def erase_records(store: Store, loaded: Loaded, mentions: Mentions) -> Removed:
         with store.turn():
             current = snapshot.read_on(store, loaded) or snapshot.load(store)
             if removed := _rewrite(store, current, mentions):
-                ChangeFlag(store.data_dir).set()
                 return removed
         loaded = snapshot.load(store)  # the turn was lost
 

@@ -31,6 +31,7 @@ from kgbrain.registry.restoring import clear_killed_restore
 from kgbrain.registry.versions import Registry
 from kgbrain.schemas.replies import Forgotten
 from kgbrain.store import Store, snapshot
+from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.errors import StoreError
 from kgbrain.store.log import new_stamp
 from kgbrain.store.snapshot import Loaded
@@ -60,6 +61,8 @@ def forget(store: Store, names: Collection[str]) -> Forgotten:
         removed = _erase(store, loaded, mentions, [_digest(erasure, id) for id in ids])
         del loaded, knowledge
         remains = _scrub(store)
+        snapshot.load(store)  # questions wait for a flagged change, so it must be quick to load
+        ChangeFlag(store.data_dir).set()
         deadline = time.monotonic() + RUN_STOP_SECONDS
         while not sweep(store) and time.monotonic() < deadline:
             time.sleep(0.1)
