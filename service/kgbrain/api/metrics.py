@@ -56,6 +56,7 @@ class _StateCollector(Collector):
             ("entities", "Entities.", len(brain.knowledge.entities)),
             ("revision", "The revision that answers.", brain.knowledge.revision),
             ("store_up", "Whether the store can be reached.", replica.available),
+            ("store_lost", "Whether the store has lost what it held.", replica.loss is not None),
             ("lag_records", "Records in the store that are not applied yet.", replica.lag),
             ("lag_seconds", "Time since the store was read.", time.monotonic() - replica.synced_at),
         ):

@@ -15,7 +15,7 @@ from kgbrain.engine.following import StartAgainError
 from kgbrain.registry.versions import UnknownModelError
 from kgbrain.schemas.replies import Problem
 from kgbrain.schemas.requests import describe_faults
-from kgbrain.store.errors import StoreError, UnknownRuleError
+from kgbrain.store.errors import StoreError, StoreLostError, UnknownRuleError
 from kgbrain_model.errors import InputError, KgbrainError, ModelFolderError
 
 MEDIA_TYPE = "application/problem+json"
@@ -28,7 +28,7 @@ _CODES: dict[type[KgbrainError], tuple[int, str]] = {
     ModelFolderError: (409, "damaged_model"),
     StartAgainError: (410, "start_again"),
     InputError: (422, "invalid_request"),
-    RevisionNotReachedError: (503, "revision_not_reached"),
+    StoreLostError: (503, "store_lost"),
     StoreError: (503, "store_unavailable"),
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
@@ -53,6 +53,12 @@ def problem_of(error: Exception) -> Problem:
             problem.name, problem.candidates = error.name, error.meanings
             problem.suggestions = [meaning.id for meaning in error.meanings]
             return problem
+        case RevisionNotReachedError():
+            problem = _problem(503, "revision_not_reached", str(error))
+            problem.store_revision = error.store_revision
+            return problem
+        case MemoryError():
+            return _problem(503, "out_of_memory", "The service lacks the memory. Nothing was done.")
         case RefusalError():
             return _problem(error.status, error.code, str(error))
         case ValidationError() | RequestValidationError():

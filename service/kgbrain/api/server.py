@@ -1,5 +1,6 @@
 """Starts and stops all that `kgbrain serve` consists of."""
 
+import errno
 import logging
 import os
 import signal
@@ -21,7 +22,7 @@ from kgbrain.registry.versions import Registry
 from kgbrain.retrain.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
 from kgbrain.store import Store
-from kgbrain.store.errors import StoreError
+from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
@@ -62,9 +63,7 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
             finish(store)
         except (StoreError, OSError) as error:  # the engine tries again
             log.error("could not finish forgetting: %s", error)
-        if model is not None:
-            Registry(store).adopt(model)
-        Registry(store).claim_home()
+        _settle_in(store, model)
         if retrain:
             try:
                 require_training()
@@ -75,6 +74,19 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
             _answer_in_workers(settings)
         else:
             _answer_here(store, settings)
+
+
+def _settle_in(store: Store, model: Path | None) -> None:
+    """A store that is lost, full or read-only is served as it is."""
+    try:
+        store.head()
+        if model is not None:
+            Registry(store).adopt(model)
+        Registry(store).claim_home()
+    except (StoreUnavailableError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (errno.EROFS, errno.ENOSPC):
+            raise
+        log.error("serving the store as it is, with no --model: %s", error)
 
 
 def _answer_here(store: Store, settings: ServeSettings) -> None:

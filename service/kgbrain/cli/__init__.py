@@ -11,6 +11,7 @@ from kgbrain.cli.demo import demo
 from kgbrain.cli.evaluate import evaluate
 from kgbrain.cli.forget import forget
 from kgbrain.cli.models import models
+from kgbrain.cli.recover import recover
 from kgbrain.cli.retrain import retrain
 from kgbrain.cli.serve import serve
 from kgbrain.cli.train import train
@@ -37,6 +38,7 @@ app.command()(retrain)
 app.add_typer(models, name="models")
 app.command()(backup)
 app.command()(restore)
+app.command()(recover)
 app.command()(datasets)
 
 

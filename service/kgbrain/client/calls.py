@@ -305,6 +305,12 @@ def unpin(self: Session) -> Call[schemas.Models]:
     return Call("POST", "/models/unpin", reader(schemas.Models))
 
 
+def recover(self: Session, remedy: schemas.Remedy) -> Call[schemas.Recovered]:
+    """End the loss of a store: "put_back" what a replica holds, or "accept_loss"."""
+    body = {"remedy": remedy}
+    return Call("POST", "/recover", reader(schemas.Recovered), body, least_timeout=_BULK_TIMEOUT)
+
+
 def _segment(name: str) -> str:
     return quote(name, safe="").replace(".", "%2E")
 

@@ -25,13 +25,16 @@ def _blocking(
     @functools.wraps(describe)
     def method(client: "Client", /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = describe(client, *args, **kwargs)
-        request = client._request(call)
         for attempt in count():
+            request, sent_at = client._request(call), time.monotonic()
             outcome: httpx.Response | httpx.RequestError
             try:
                 outcome = client._http.send(request)
             except httpx.RequestError as error:
                 outcome = error
+            if rebased := client._rebased(call, outcome, sent_at):
+                call = rebased
+                continue
             if (pause := client._pause(attempt, outcome)) is None:
                 break
             time.sleep(pause)
@@ -46,13 +49,16 @@ def _awaitable(
     @functools.wraps(describe)
     async def method(client: "AsyncClient", /, *args: P.args, **kwargs: P.kwargs) -> T:
         call = describe(client, *args, **kwargs)
-        request = client._request(call)
         for attempt in count():
+            request, sent_at = client._request(call), time.monotonic()
             outcome: httpx.Response | httpx.RequestError
             try:
                 outcome = await client._http.send(request)
             except httpx.RequestError as error:
                 outcome = error
+            if rebased := client._rebased(call, outcome, sent_at):
+                call = rebased
+                continue
             if (pause := client._pause(attempt, outcome)) is None:
                 break
             await sleep(pause)
@@ -127,6 +133,7 @@ class Client(HttpSession[httpx.Client]):
     models = _blocking(calls.models)
     activate = _blocking(calls.activate)
     unpin = _blocking(calls.unpin)
+    recover = _blocking(calls.recover)
 
 
 class AsyncClient(HttpSession[httpx.AsyncClient]):
@@ -198,3 +205,4 @@ class AsyncClient(HttpSession[httpx.AsyncClient]):
     models = _awaitable(calls.models)
     activate = _awaitable(calls.activate)
     unpin = _awaitable(calls.unpin)
+    recover = _awaitable(calls.recover)

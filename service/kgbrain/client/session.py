@@ -3,9 +3,12 @@
 import functools
 import os
 import random
+import re
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import httpx
@@ -20,6 +23,8 @@ Http = TypeVar("Http", httpx.Client, httpx.AsyncClient)
 _DEFAULT_URL = "http://127.0.0.1:8000"
 _TRY_AGAIN = {429, 502, 503, 504}
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10.0  # seconds
+# In a problem, alone or within a batch's results. Inside a string the quotes would be escaped.
+_STORE_REVISION = re.compile(rb'"store_revision":(\d+)')
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,17 @@ class Call(Generic[T]):
     content: bytes | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
     least_timeout: float = 0
+
+    def asking_at_most(self, revision: int) -> "Call[T]":
+        def lowered(fields: Mapping[str, Any]) -> dict[str, Any]:
+            changed = dict(fields)
+            if fields.get("min_revision"):
+                changed["min_revision"] = min(fields["min_revision"], revision)
+            if "queries" in fields:
+                changed["queries"] = [lowered(query) for query in fields["queries"]]
+            return changed
+
+        return replace(self, json=self.json and lowered(self.json), params=lowered(self.params))
 
 
 def reader(shape: type[T]) -> Callable[[bytes], T]:
@@ -79,6 +95,7 @@ class HttpSession(Session, Generic[Http]):
         self._timeout = timeout
         self._retries = retries
         self._revision_lock = threading.Lock()
+        self._recent_writes: deque[tuple[float, int]] = deque(maxlen=64)  # when, and the revision
 
     def _request(self, call: Call[T]) -> httpx.Request:
         return self._http.build_request(
@@ -90,6 +107,22 @@ class HttpSession(Session, Generic[Http]):
             headers=call.headers,
             timeout=httpx.Timeout(max(self._timeout, call.least_timeout), connect=self._timeout),
         )
+
+    def _rebased(
+        self, call: Call[T], outcome: httpx.Response | httpx.RequestError, sent_at: float
+    ) -> Call[T] | None:
+        """The call to make instead, if the store has never reached the revision that it asked for.
+
+        That revision was then of another store. This one's newest covers our writes to it.
+        """
+        found = isinstance(outcome, httpx.Response) and _STORE_REVISION.search(outcome.content)
+        if not found:
+            return None
+        with self._revision_lock:
+            since = [revision for made_at, revision in self._recent_writes if made_at >= sent_at]
+            self.revision = max([int(found[1]), *since])
+        rebased = call.asking_at_most(int(found[1]))
+        return None if rebased == call else rebased
 
     def _pause(self, attempt: int, outcome: httpx.Response | httpx.RequestError) -> float | None:
         """The seconds to wait before the next attempt, or None if this outcome is final."""
@@ -121,6 +154,7 @@ class HttpSession(Session, Generic[Http]):
         if isinstance(result, Written | Forgotten):
             with self._revision_lock:
                 self.revision = max(self.revision, result.revision)
+                self._recent_writes.append((time.monotonic(), result.revision))
         return result
 
 

@@ -4,9 +4,8 @@ from collections.abc import AsyncIterator, Iterable, Iterator
 
 from pydantic import ValidationError
 
-from kgbrain.answering.brain import Brain
 from kgbrain.answering.complete import ResolvedQuery, complete_all, resolve_query
-from kgbrain.engine.core import Core, require_revision
+from kgbrain.engine.core import Core
 from kgbrain.schemas.replies import Completion
 from kgbrain.schemas.requests import Query
 from kgbrain_model.errors import KgbrainError
@@ -22,8 +21,8 @@ async def answer_batch(
     for part in _parts(map(_parse, items)):
         revisions = [query.min_revision or 0 for query in part if isinstance(query, Query)]
         await engine.reach(max(revisions, default=0))
-        async with engine.later_turn() as brain:
-            results = _answer(brain, part)
+        async with engine.later_turn():
+            results = _answer(engine, part)
         yield results
 
 
@@ -48,15 +47,19 @@ def _parts(queries: Iterable[Query | Exception]) -> Iterator[list[Query | Except
         yield part
 
 
-def _answer(brain: Brain, part: list[Query | Exception]) -> list[Completion | Exception]:
-    resolved = [query if isinstance(query, Exception) else _resolve(brain, query) for query in part]
-    completions = iter(complete_all(brain, [q for q in resolved if isinstance(q, ResolvedQuery)]))
+def _answer(engine: Core, part: list[Query | Exception]) -> list[Completion | Exception]:
+    resolved = [
+        query if isinstance(query, Exception) else _resolve(engine, query) for query in part
+    ]
+    completions = iter(
+        complete_all(engine.brain, [q for q in resolved if isinstance(q, ResolvedQuery)])
+    )
     return [query if isinstance(query, Exception) else next(completions) for query in resolved]
 
 
-def _resolve(brain: Brain, query: Query) -> ResolvedQuery | Exception:
+def _resolve(engine: Core, query: Query) -> ResolvedQuery | Exception:
     try:
-        require_revision(brain, query.min_revision)
-        return resolve_query(brain, query)
+        engine.require_revision(query.min_revision)
+        return resolve_query(engine.brain, query)
     except KgbrainError as error:
         return error

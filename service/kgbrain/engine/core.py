@@ -15,7 +15,7 @@ from kgbrain.knowledge.history import Retention
 from kgbrain.registry.versions import Registry
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import Store
-from kgbrain.store.errors import StoreUnavailableError, UnknownNameError
+from kgbrain.store.errors import StoreError, StoreLostError, UnknownNameError
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Receipt, Write
 from kgbrain.warm_up import load_knowledge_kernels
@@ -30,10 +30,7 @@ Result = TypeVar("Result")
 class RevisionNotReachedError(KgbrainError):
     """A reader asked for a later revision than this process can get."""
 
-
-def require_revision(brain: Brain, revision: int | None) -> None:
-    if revision is not None and (reached := brain.knowledge.revision) < revision:
-        raise RevisionNotReachedError(f"This replica is at revision {reached}, not {revision}.")
+    store_revision: int | None = None  # set if the store itself has not reached it
 
 
 class Core:
@@ -60,7 +57,13 @@ class Core:
     def load(self) -> Self:
         """Load everything now."""
         load_knowledge_kernels()
-        self.model_swap.refresh()
+        try:
+            self.model_swap.refresh()
+        except StoreLostError:  # it serves what is left, and says so
+            with self.store.guard.lifted():
+                self.model_swap.refresh()
+            with suppress(StoreError):
+                self.replica.catch_up()
         return self
 
     def start(self) -> None:
@@ -85,7 +88,7 @@ class Core:
         """
         replica = self.replica
         await self.reach(min_revision or 0)
-        require_revision(self.brain, min_revision)
+        self.require_revision(min_revision)
         async with self._turns:
             await asyncio.sleep(0)
             while not replica.lock.acquire(timeout=LOCK_WAIT_SECONDS):
@@ -109,6 +112,16 @@ class Core:
         if self.replica.is_behind() or self.replica.head.revision < revision:
             await asyncio.to_thread(self._catch_up)
 
+    def require_revision(self, revision: int | None) -> None:
+        """Call it after `reach`."""
+        if revision is not None and (reached := self.replica.head.revision) < revision:
+            error = RevisionNotReachedError(
+                f"This replica is at revision {reached}, not {revision}."
+            )
+            if self.replica.available and not self.replica.lag:
+                error.store_revision = reached
+            raise error
+
     async def commit(self, write: Write) -> Receipt:
         try:
             return await asyncio.wrap_future(self._writer.submit(self._write, write))
@@ -123,9 +136,8 @@ class Core:
         return await asyncio.to_thread(call, *arguments)
 
     def require_store(self) -> None:
-        """Fails at once during an outage, rather than after a timeout for each waiting request."""
-        if self._has_loaded("replica") and not self.replica.available:
-            raise StoreUnavailableError("The store cannot be reached.")
+        if self._has_loaded("replica"):
+            self.replica.require_store()
 
     def _has_loaded(self, part: str) -> bool:
         return part in vars(self)
@@ -142,6 +154,6 @@ class Core:
         return self.replica.write(replace(write, classes=classes, retention=self._retention))
 
     def _catch_up(self) -> None:
-        with suppress(StoreUnavailableError):  # questions are answered from what is here
+        with suppress(StoreError, MemoryError):  # questions are answered from what is here
             self.require_store()
             self.replica.catch_up()

@@ -1,5 +1,6 @@
 """Retraining, models, health, and copies of the store."""
 
+import asyncio
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO, Literal, NamedTuple
@@ -11,7 +12,8 @@ from kgbrain.engine import backup
 from kgbrain.engine.core import Core
 from kgbrain.knowledge.recalling import whole_history
 from kgbrain.registry.status import RetrainStatus, request_retrain, retrain_status
-from kgbrain.schemas.replies import Models, Readiness, Retraining
+from kgbrain.schemas.replies import Models, Readiness, Recovered, Remedy, Retraining
+from kgbrain.store import recovery
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement
 from kgbrain_model.formats.writers import Format, write_facts
@@ -45,12 +47,18 @@ class Operating(Core):
         await self.ask_store(self.registry.unpin)
         return await self.models()
 
+    async def recover(self, remedy: Remedy) -> Recovered:
+        recovered = await asyncio.to_thread(recovery.recover, self.store, remedy)
+        await asyncio.to_thread(self.replica.catch_up)
+        return recovered
+
     def readiness(self) -> Readiness:
         brain, reachable, fault = self.brain, self.replica.available, self.model_swap.fault
         status: Literal["ready", "degraded"] = "ready" if reachable and not fault else "degraded"
         revision = brain.knowledge.revision
+        loss = self.replica.loss and str(self.replica.loss)
         return Readiness(
-            status, reachable, revision, brain.model_id, brain.predictor.provider, model_fault=fault
+            status, reachable, revision, brain.model_id, brain.predictor.provider, fault, loss
         )
 
     # These block, and are for an engine that has not been started.
@@ -79,7 +87,8 @@ class Operating(Core):
         return backup.write_backup(self.store, stream)
 
     def restore(self, path: Path, *, replace: bool) -> backup.Contents:
-        return backup.restore_backup(self.store, path, replace=replace)
+        with self.store.guard.lifted():  # it is a remedy for a lost store too
+            return backup.restore_backup(self.store, path, replace=replace)
 
 
 def _public(status: RetrainStatus) -> Retraining:

@@ -97,6 +97,7 @@ class Problem:
     name: str | None = None  # the name that is unknown or ambiguous
     suggestions: list[str] = field(default_factory=list)  # the nearest ids, or those it may mean
     candidates: list[Meaning] = field(default_factory=list)  # what an ambiguous name may mean
+    store_revision: int | None = None  # the store's newest, if that is below `min_revision`
 
 
 @dataclass
@@ -357,6 +358,17 @@ class Health:
     status: Literal["ok"] = "ok"
 
 
+Remedy = Literal["put_back", "accept_loss"]
+
+
+@dataclass
+class Recovered:
+    """What became of a store that had lost writes."""
+
+    outcome: Literal["put_back", "accepted", "nothing_lost"]
+    revision: int
+
+
 @dataclass
 class Readiness:
     """A service whose store is unreachable still answers questions, so it stays ready."""
@@ -367,3 +379,4 @@ class Readiness:
     model: str | None
     provider: str | None
     model_fault: str | None = None  # why the active model does not serve
+    store_lost: str | None = None  # what the store has lost, and what to do about it

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from kgbrain.schemas.replies import Mode
+from kgbrain.schemas.replies import Mode, Remedy
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label
 from kgbrain_model.names import (
@@ -171,6 +171,10 @@ class NewLabel(Body):
     def as_label(self) -> Label:
         description = self.description and trim(self.description)
         return Label(trim(self.label), tuple(map(trim, self.aliases)), description)
+
+
+class Recovery(Body):
+    remedy: Remedy
 
 
 class NewLabels(Body):

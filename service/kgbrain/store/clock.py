@@ -101,6 +101,13 @@ class Clock:
                 return None
         return None
 
+    def impose(self) -> None:
+        """Puts this clock in place of the store's."""
+        self._record.mark = self.now()
+        ours = self._record.model_dump_json()
+        while not self._store.swap_clock(self._store.clock_state().record, ours):
+            pass
+
     def _is_record_due(self) -> bool:
         oldest_mark = max(self._needed_mark, self.now() - MARK_SECONDS)
         return not self._is_recorded or self._recorded_mark < oldest_mark

@@ -10,11 +10,29 @@ class StoreError(KgbrainError):
 
 
 class StoreUnavailableError(StoreError):
-    """A store is down, paused or full. A write that ends so may or may not have been made."""
+    """A store is down or paused. A write that ends so may or may not have been made."""
 
 
 class UnknownRuleError(KgbrainError):
     """A rule that is to be dropped does not exist."""
+
+
+class StoreFullError(StoreUnavailableError):
+    """Takes the store's description, and the cause."""
+
+    def __str__(self) -> str:
+        return "{} is full, and takes only removals: {}".format(*self.args)
+
+
+class StoreLostError(StoreUnavailableError):
+    """A store no longer holds what it once did. Nothing is written to it until that is decided."""
+
+    def __str__(self) -> str:
+        description, reason = self.args
+        return (
+            f"{description} {reason}. Run `kgbrain recover put-back` to put back what a running "
+            "service holds, or `kgbrain recover accept-loss` to go on without it"
+        )
 
 
 class UnknownNameError(KgbrainError):

@@ -1,9 +1,11 @@
 """What an adapter provides: a log and a control document, each changed by compare-and-swap."""
 
 import secrets
+import stat
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -11,12 +13,15 @@ import orjson
 
 from kgbrain.store.clock import Clock, ClockState
 from kgbrain.store.errors import StoreError
+from kgbrain.store.guard import Guard
+from kgbrain.store.lineage import Lineage, Position
 
 FORMAT = 2  # of the entries, the head, the receipts and the control document
 PAGE_ENTRIES = 64
 RECEIPT_SECONDS = 24 * 3600
 MAX_RECEIPTS = 100_000
 TURN_WAIT_SECONDS = 10.0
+ALARM, CLOCK = "alarm", "clock"  # the notes
 
 
 def new_stamp() -> str:
@@ -30,7 +35,7 @@ class Head(NamedTuple):
     whereas a store that was rewound gives its revisions out again.
     """
 
-    epoch: str  # changes when the store is made, or restored
+    epoch: str  # changes when the store is made, restored or recovered
     generation: str  # changes whenever the log is written anew; the first entry follows it
     stamp: str  # of the newest entry; empty in a store of format 1
     entries: int = 0
@@ -38,6 +43,7 @@ class Head(NamedTuple):
     revision: int = 0
     changes: int = 0  # how often the training data has changed
     time: float = 0.0  # the store's, at the newest write
+    lineage: Lineage = Lineage()  # `Store.commit` sets it
 
     @classmethod
     def fresh(cls) -> Self:
@@ -50,7 +56,14 @@ class Head(NamedTuple):
         if isinstance(fields, list):
             epoch, revision, _, changes = fields
             return cls(epoch, "", "", revision=revision, changes=changes)
-        return cls(**fields)
+        lineage = fields.pop("lineage", {})
+        lineage["decisions"] = tuple(lineage.get("decisions", ()))
+        return cls(**fields, lineage=Lineage(**lineage))
+
+    @property
+    def position(self) -> Position:
+        lineage = self.lineage if self.lineage.origin else replace(self.lineage, origin=self.epoch)
+        return Position(self.revision, lineage)
 
     @property
     def is_format_1(self) -> bool:
@@ -79,6 +92,11 @@ class Commit(NamedTuple):
     entries: Sequence[bytes] = ()
     receipt: tuple[str, str] | None = None  # idempotency key, reply
     control: str | None = None  # replaces the control document
+    only_removes: bool = False
+
+    @property
+    def suits_a_full_store(self) -> bool:
+        return self.only_removes or (self.replaces_log and not self.replaces_receipts)
 
     @property
     def replaces_log(self) -> bool:
@@ -90,29 +108,94 @@ class Commit(NamedTuple):
 
 
 class Store(ABC):
-    """Thread-safe. Any call may raise StoreUnavailableError."""
+    """Thread-safe. Any call may raise StoreUnavailableError.
+
+    Its guard raises StoreLostError where the store no longer holds what it once did.
+    """
 
     is_shared = False  # can processes with other data folders reach it?
+    waits_for_replicas = False
 
-    def __init__(self, data_dir: Path, description: str) -> None:
+    def __init__(self, data_dir: Path, description: str, address: str) -> None:
         self.data_dir = data_dir
         self.description = description
         self.clock = Clock(self)
+        self.guard = Guard(data_dir, description, address)
 
-    @abstractmethod
-    def head(self) -> Head: ...
+    def head(self) -> Head:
+        known = self.guard.known
+        head, alarm = self.look()
+        self.guard.check(known, head.position, alarm)
+        if not self.waits_for_replicas:  # else a write that nobody acknowledged may yet be lost
+            self.guard.learn(head.position)
+        return head
 
-    @abstractmethod
     def read(self, start: int) -> Page:
         """The entries from that place on. The first has place 0."""
+        known, page = self.guard.known, self._read(start)
+        self.guard.check(known, page.head.position)
+        return page
+
+    def commit(self, commit: Commit) -> Head | None:
+        """Makes it durable. None if the head's stamp has changed or it is another writer's turn."""
+        lineage = commit.before.position.lineage.extended(self.guard.writer)
+        if commit.replaces_receipts:
+            lineage = lineage.decided(commit.after.epoch[:16], self.guard.known.lineage)
+        after = commit.after._replace(lineage=lineage)
+        try:
+            if not self._commit(commit._replace(after=after)):
+                return None
+        except BaseException:
+            self.guard.doubt_last_commit()
+            raise
+        self.guard.learn(after.position)
+        self.guard.save()
+        return after
+
+    def remember(self) -> None:
+        """Makes sure that the data folder knows of all that the store holds now."""
+        if (position := self.head().position) != self.guard.known:
+            self._await_replicas()
+            self.guard.learn(position)
+        self.guard.save()
+
+    def control(self) -> str:
+        """The document that holds models, lease and status; empty in a new store."""
+        text = self._control()
+        self.head()
+        if not self.guard.is_lifted:
+            self.guard.control = text
+        return text
+
+    def clock_state(self) -> ClockState:
+        return ClockState(self.note(CLOCK), self.head().time, self._wall_time())
+
+    def swap_clock(self, before: str, after: str) -> bool:
+        return self.swap_note(CLOCK, before, after)
+
+    # What an adapter provides:
+
+    @abstractmethod
+    def create(self) -> None:
+        """Makes an empty store, unless there is one."""
+
+    @abstractmethod
+    def look(self) -> tuple[Head, str]:
+        """The head and the note ALARM, whatever the guard would say."""
+
+    @abstractmethod
+    def _read(self, start: int) -> Page: ...
 
     @abstractmethod
     def read_format_1(self, after: int, most: int) -> list[list[Any]]:
         """The records that follow a revision. The first commit ends that format."""
 
     @abstractmethod
-    def commit(self, commit: Commit) -> bool:
-        """Make it durable, unless the head's stamp has changed or it is another writer's turn."""
+    def _commit(self, commit: Commit) -> bool: ...
+
+    @abstractmethod
+    def _await_replicas(self) -> None:
+        """Until as many copies of the store as are asked for hold all that it does."""
 
     @abstractmethod
     def turn(self) -> AbstractContextManager[None]:
@@ -134,17 +217,20 @@ class Store(ABC):
         """Rids the store's files of what was deleted. Returns a sentence on any that it cannot."""
 
     @abstractmethod
-    def control(self) -> str:
-        """The document that holds models, lease and status; empty in a new store."""
+    def _control(self) -> str: ...
 
     @abstractmethod
     def swap_control(self, before: str, after: str) -> bool: ...
 
     @abstractmethod
-    def clock_state(self) -> ClockState: ...
+    def note(self, name: str) -> str:
+        """A short text beside the log, empty at first. A full store takes it too."""
 
     @abstractmethod
-    def swap_clock(self, before: str, after: str) -> bool: ...
+    def swap_note(self, name: str, before: str, after: str) -> bool: ...
+
+    @abstractmethod
+    def _wall_time(self) -> float: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -157,6 +243,10 @@ class Store(ABC):
 
     def _make_data_dir(self) -> None:
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)  # facts are private
+        mode = self.data_dir.stat().st_mode
+        if mode & 0o077 and not mode & stat.S_ISVTX:  # a folder such as /tmp is everyone's
+            with suppress(OSError):
+                self.data_dir.chmod(mode & 0o700)
 
 
 def check_format(found: int, description: str, newest: int = FORMAT) -> None:

@@ -10,40 +10,30 @@ from typing import Any
 
 import orjson
 import redis
-from redis.backoff import NoBackoff
-from redis.retry import Retry
 
 from kgbrain.store import log
-from kgbrain.store.clock import ClockState
-from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.store.errors import StoreError, StoreLostError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
 from kgbrain.store.redis_files import rewrite_files
-from kgbrain_model.errors import InputError
+from kgbrain.store.redis_link import Link
 
 STATE, LOG, TURN = "kgbrain:state", "kgbrain:log", "kgbrain:turn"
 RECEIPTS, RECEIPT_AGES = "kgbrain:receipts", "kgbrain:receipt-ages"
 STAGED = "kgbrain:staged:"  # and the writer
 _KEYS = STATE, LOG, TURN, RECEIPTS, RECEIPT_AGES
 
-DURABLE = {
-    "appendonly": "yes",
-    "appendfsync": "always",
-    "no-appendfsync-on-rewrite": "no",
-    "maxmemory-policy": "noeviction",
-}
 # A larger commit first gathers its entries under another key, so that no command is long.
 COMMAND_BYTES = 4 << 20
 _STAGED_SECONDS = 60  # what a writer that died has gathered is then dropped
 _SECONDS_PER_BYTE = 1e-7  # ample for Redis to move or sync them
-_TIMEOUT_SECONDS = 3.0
 _TURN_MILLISECONDS = 2000  # what others wait for a writer that has died
-_SEND_BYTES = 1 << 20  # the timeout applies to each part of a command
 
 # With a `#!lua` line, a full Redis refuses a writing script before it starts, never halfway.
 _PRELUDE = "local state, log, turn, receipts, ages, staged = unpack(KEYS)\n"
 _WRITES, _READS = "#!lua\n" + _PRELUDE, "#!lua flags=no-writes\n" + _PRELUDE
+_EVEN_IF_FULL = "#!lua flags=allow-oom\n" + _PRELUDE
 _CREATE = """
-if redis.call('EXISTS', state) == 0 then
+if redis.call('HEXISTS', state, 'head') == 0 then
     redis.call('DEL', log, receipts, ages)
     redis.call('HSET', state, 'format', ARGV[1], 'head', ARGV[2], 'control', '')
 end"""
@@ -95,21 +85,24 @@ _AMEND_RECEIPT = """
 if redis.call('HEXISTS', receipts, ARGV[1]) == 1 then
     redis.call('HSET', receipts, ARGV[1], ARGV[2])
 end"""
+_TAKE_TURN = "return redis.call('SET', turn, ARGV[1], 'NX', 'PX', ARGV[2])"
 _EXTEND_TURN = "if redis.call('GET', turn) == ARGV[1] then redis.call('PEXPIRE', turn, ARGV[2]) end"
 _SWAP = """
 if redis.call('EXISTS', state) == 0 then return 0 end
 if (redis.call('HGET', state, ARGV[1]) or '') ~= ARGV[2] then return 0 end
 redis.call('HSET', state, ARGV[1], ARGV[3])
 return 1"""
-_CLOCK = "return {redis.call('HMGET', state, 'clock', 'head'), redis.call('TIME')}"
+_TOUCH = "redis.call('HINCRBY', state, 'waits', 1)"
 
 
 class RedisStore(Store):
     is_shared = True
 
     def __init__(self, data_dir: Path, url: str, *, create: bool, accept_data_loss: bool) -> None:
-        self._client = _client_for(url)
-        super().__init__(data_dir, _describe(self._client))
+        self._link = link = Link(url)
+        self._client, self._call = link.client, link.call
+        super().__init__(data_dir, link.description, link.description)
+        self.waits_for_replicas = link.wait_for_replicas > 0
         self._id = uuid.uuid4().hex
         try:
             self._open(create, accept_data_loss)
@@ -117,25 +110,27 @@ class RedisStore(Store):
             self.close()
             raise
 
-    def head(self) -> Head:
-        return Head.decode(self._field("head"))
+    def create(self) -> None:
+        self._run(_EVEN_IF_FULL + _CREATE, log.FORMAT, Head.fresh().encode())
 
-    def read(self, start: int) -> Page:
-        while True:
-            head, entries = self._run(_READS + _READ, start, log.PAGE_ENTRIES)
-            if head is not None:
-                return Page(Head.decode(head), entries)
-            self._create()
+    def look(self) -> tuple[Head, str]:
+        head, alarm = self._call("HMGET", STATE, "head", log.ALARM)
+        return Head.decode(self._required(head)), (alarm or b"").decode()
+
+    def _read(self, start: int) -> Page:
+        head, entries = self._run(_READS + _READ, start, log.PAGE_ENTRIES)
+        return Page(Head.decode(self._required(head)), entries)
 
     def read_format_1(self, after: int, most: int) -> list[list[Any]]:
         return list(orjson.loads(self._run(_READS + _READ_FORMAT_1, after + 1, most)))
 
-    def commit(self, commit: Commit) -> bool:
+    def _commit(self, commit: Commit) -> bool:
+        writes = _EVEN_IF_FULL if commit.suits_a_full_store else _WRITES
         *staged, last = _in_commands(commit.entries)
         if staged:
             self._call("UNLINK", STAGED + self._writer())  # what a failed commit has left
         for entries in staged:
-            self._run(_WRITES + _STAGE, _STAGED_SECONDS, *entries)
+            self._run(writes + _STAGE, _STAGED_SECONDS, *entries)
         now, (key, reply) = self.clock.now(), commit.receipt or ("", "")
         step = {
             "stamp": commit.before.stamp,
@@ -149,7 +144,10 @@ class RedisStore(Store):
             "receipt": [key, reply, str(now), str(now - log.RECEIPT_SECONDS), log.MAX_RECEIPTS],
         }
         patience = _SECONDS_PER_BYTE * sum(map(len, commit.entries))
-        return bool(self._run(_WRITES + _COMMIT, orjson.dumps(step), *last, patience=patience))
+        if not self._run(writes + _COMMIT, orjson.dumps(step), *last, patience=patience):
+            return False
+        self._await_replicas(patience)
+        return True
 
     @contextmanager
     def turn(self) -> Iterator[None]:
@@ -158,10 +156,10 @@ class RedisStore(Store):
         def extend() -> None:
             while not ended.wait(_TURN_MILLISECONDS / 4000):
                 with suppress(StoreError):  # a lost turn costs a retry at most
-                    self._run(_WRITES + _EXTEND_TURN, writer, _TURN_MILLISECONDS)
+                    self._run(_EVEN_IF_FULL + _EXTEND_TURN, writer, _TURN_MILLISECONDS)
 
         deadline = time.monotonic() + log.TURN_WAIT_SECONDS
-        while not self._call("SET", TURN, writer, "NX", "PX", _TURN_MILLISECONDS):
+        while not self._run(_EVEN_IF_FULL + _TAKE_TURN, writer, _TURN_MILLISECONDS):
             if time.monotonic() > deadline:
                 raise StoreUnavailableError(f"{self.description} is busy with another write")
             time.sleep(0.001)
@@ -171,7 +169,7 @@ class RedisStore(Store):
         finally:
             ended.set()
             with suppress(StoreError):  # it runs out by itself
-                self._run(_WRITES + _EXTEND_TURN, writer, 0)
+                self._run(_EVEN_IF_FULL + _EXTEND_TURN, writer, 0)
 
     def receipt(self, key: str) -> str | None:
         reply = self._run(_READS + _RECEIPT, key, self.clock.now() - log.RECEIPT_SECONDS)
@@ -184,7 +182,7 @@ class RedisStore(Store):
 
     def amend_receipts(self, replies: Mapping[str, str]) -> None:
         for key, reply in replies.items():
-            self._run(_WRITES + _AMEND_RECEIPT, key, reply)
+            self._run(_EVEN_IF_FULL + _AMEND_RECEIPT, key, reply)
 
     def scrub(self) -> list[str]:
         try:
@@ -195,65 +193,50 @@ class RedisStore(Store):
         except redis.RedisError as error:
             raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
 
-    def control(self) -> str:
-        return self._field("control").decode()
+    def _control(self) -> str:
+        return self._required(self._call("HGET", STATE, "control")).decode()
 
     def swap_control(self, before: str, after: str) -> bool:
-        return bool(self._run(_WRITES + _SWAP, "control", before, after))
+        return self.swap_note("control", before, after)
 
-    def clock_state(self) -> ClockState:
-        while True:
-            (record, head), (seconds, microseconds) = self._run(_READS + _CLOCK)
-            if head is not None:
-                wall = int(seconds) + int(microseconds) / 1e6
-                return ClockState((record or b"").decode(), Head.decode(head).time, wall)
-            self._create()
+    def note(self, name: str) -> str:
+        return bytes(self._call("HGET", STATE, name) or b"").decode()
 
-    def swap_clock(self, before: str, after: str) -> bool:
-        return bool(self._run(_WRITES + _SWAP, "clock", before, after))
+    def swap_note(self, name: str, before: str, after: str) -> bool:
+        return bool(self._run(_EVEN_IF_FULL + _SWAP, name, before, after))
 
     def close(self) -> None:
         self._client.close()
 
+    def _wall_time(self) -> float:
+        """Redis's own, which is the same for every host."""
+        seconds, microseconds = self._call("TIME")
+        return int(seconds) + int(microseconds) / 1e6
+
+    def _await_replicas(self, patience: float = 0.0) -> None:
+        if self.waits_for_replicas:
+            self._link.await_replicas(("EVAL", _EVEN_IF_FULL + _TOUCH, 1, STATE), patience)
+
     def _open(self, create: bool, accept_data_loss: bool) -> None:
-        version = str(self._call("INFO", "server").split(b"redis_version:")[1].split()[0], "ascii")
-        if int(version.split(".")[0]) < 7:
-            raise StoreError(f"{self.description} runs Redis {version}: 7 or later is needed")
+        if not self._call("EVAL", "return redis.REDIS_VERSION", 0):  # an ACL may bar INFO
+            raise StoreError(f"{self.description} is older than Redis 7, which is needed")
         found = self._call("HGET", STATE, "format")
         if found is None and not create:
             raise log.missing(self.description)
         log.check_format(int(found or 0), self.description)
         if not accept_data_loss:
-            self._check_durability()
+            self._link.require_durability()
         if found is None:
-            self._create()
-        self._make_data_dir()
+            self.create()
+        elif accept_data_loss and create:
+            self.guard.forgive(self.look()[0].position)
+        with suppress(OSError):  # the facts can be read without it
+            self._make_data_dir()
 
-    def _check_durability(self) -> None:
-        try:
-            settings = self._client.config_get(*DURABLE)
-        except redis.RedisError as error:
-            problem = f"does not show its settings ({error})"
-            wrong = DURABLE
-        else:
-            problem = "can lose acknowledged writes"
-            # A managed Redis may show only some of them.
-            wrong = {name: value for name, value in DURABLE.items() if settings.get(name) != value}
-        if wrong:
-            needed = ", ".join(f"`{name} {value}`" for name, value in wrong.items())
-            raise StoreError(
-                f"{self.description} {problem}. It needs {needed}. To use it as it is, pass "
-                "--accept-data-loss or set KGBRAIN_ACCEPT_DATA_LOSS=1"
-            )
-
-    def _create(self) -> None:
-        """Also serves a Redis that has lost its data: the new epoch makes readers start over."""
-        self._run(_WRITES + _CREATE, log.FORMAT, Head.fresh().encode())
-
-    def _field(self, name: str) -> bytes:
-        while (value := self._call("HGET", STATE, name)) is None:
-            self._create()
-        return bytes(value)
+    def _required(self, field: bytes | None) -> bytes:
+        if field is None:
+            raise StoreLostError(self.description, "has been emptied")
+        return field
 
     def _writer(self) -> str:
         return f"{self._id}:{threading.get_ident()}"
@@ -261,30 +244,6 @@ class RedisStore(Store):
     def _run(self, script: str, *arguments: object, patience: float = 0.0) -> Any:
         keys = *_KEYS, STAGED + self._writer()
         return self._call("EVAL", script, len(keys), *keys, *arguments, patience=patience)
-
-    def _call(self, *command: object, patience: float = 0.0) -> Any:
-        """One attempt at one command. Only a connection can wait longer than the timeout."""
-        pool = self._client.connection_pool
-        try:
-            connection: Any = pool.get_connection()
-            try:
-                connection.send_packed_command(
-                    memoryview(packed)[start : start + _SEND_BYTES]
-                    for packed in connection.pack_command(*command)
-                    for start in range(0, len(packed), _SEND_BYTES)
-                )
-                if patience:
-                    connection.can_read(timeout=patience)
-                return connection.read_response()
-            except BaseException:
-                connection.disconnect()  # or the next command could read this one's reply
-                raise
-            finally:
-                pool.release(connection)
-        except redis.AuthenticationError as error:
-            raise StoreError(f"{self.description} refuses the user name or password") from error
-        except redis.RedisError as error:
-            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
 
 
 def _in_commands(entries: Sequence[bytes]) -> list[list[bytes]]:
@@ -296,30 +255,3 @@ def _in_commands(entries: Sequence[bytes]) -> list[list[bytes]]:
         commands[-1].append(entry)
         size += len(entry)
     return commands
-
-
-def _client_for(url: str) -> redis.Redis:
-    try:
-        client = redis.Redis.from_url(
-            url,
-            socket_timeout=_TIMEOUT_SECONDS,
-            socket_connect_timeout=_TIMEOUT_SECONDS,
-            retry=Retry(NoBackoff(), 0),
-        )
-        pool = client.connection_pool
-        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option
-    except (ValueError, TypeError):  # its message can quote a password
-        raise InputError(
-            "the Redis URL must look like redis://[USER:PASSWORD@]HOST[:PORT][/DB], or start with "
-            "rediss:// or unix://, with a password's special characters percent-encoded"
-        ) from None
-    return client
-
-
-def _describe(client: redis.Redis) -> str:
-    """Built from the parsed address, so that no spelling of a password can show."""
-    address = client.connection_pool.connection_kwargs
-    if "path" in address:
-        return f"unix://{address['path']}?db={address.get('db', 0)}"
-    host, port = address.get("host", "localhost"), address.get("port", 6379)
-    return f"redis://{host}:{port}/{address.get('db', 0)}"

@@ -1,27 +1,25 @@
 """One process's copy of the store: it follows the log, and writes through it."""
 
-import hashlib
 import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
-import orjson
-
 from kgbrain.knowledge import Batch, Knowledge
-from kgbrain.store import snapshot
+from kgbrain.store import recovery, snapshot
 from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import commit_of, read_after
-from kgbrain.store.errors import StoreError, StoreUnavailableError
-from kgbrain.store.log import Head, Store
+from kgbrain.store.errors import StoreError, StoreFullError, StoreLostError, StoreUnavailableError
+from kgbrain.store.log import Head, Store, new_stamp
 from kgbrain.store.moves import Moves
-from kgbrain.store.rewriting import compact, needs_compacting
+from kgbrain.store.receipts import first_receipt, to_keep
+from kgbrain.store.rewriting import compact, has_waste, needs_compacting
 from kgbrain.store.snapshot import Loaded
-from kgbrain.store.writes import IdempotencyKey, Receipt, Write, plan
-from kgbrain_model.errors import InputError
+from kgbrain.store.writes import Receipt, Write, plan
 from kgbrain_model.statements import Statements
 
 logger = logging.getLogger(__name__)
@@ -36,6 +34,7 @@ class _Made(NamedTuple):
     receipt: Receipt
     batch: Batch
     head: Head
+    rehearsed: Loaded | None = None  # a copy of the knowledge that shows the write already
 
 
 class Replica:
@@ -60,6 +59,8 @@ class Replica:
         self._flag_seen = self._change_flag.value()
         self._exchange_lock = threading.Lock()  # one exchange with the store at a time
         self._outage: StoreError | None = None  # the last read that failed
+        self._is_torn = False  # an update has failed halfway, so `knowledge` must be loaded anew
+        self._name = new_stamp()
         self._moves = Moves()
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -82,40 +83,57 @@ class Replica:
         for thread in self._threads:
             thread.join()
 
+    @property
+    def loss(self) -> StoreLostError | None:
+        outage = self._outage
+        return outage if isinstance(outage, StoreLostError) and not self.available else None
+
+    def require_store(self) -> None:
+        """Fails at once during an outage, rather than after a timeout for each waiting request."""
+        if (outage := self._outage) and not self.available:
+            raise copy(outage)
+
     def is_behind(self) -> bool:
         """Has a process on this data folder acknowledged a write since the last try to read?"""
-        return self._change_flag.value() != self._flag_seen
+        return self._change_flag.value() != self._flag_seen or self._is_torn
 
     def catch_up(self) -> None:
         with self._exchange():
             self._read_to_head()
 
     def expire(self) -> None:
-        with self.lock:
+        """Call it before reading. It fails if the knowledge cannot be read."""
+        with self._editing():
             self._expire(self.knowledge)
 
     def write(self, write: Write) -> Receipt:
         """Returns once the write is durable and shows in `knowledge`."""
         write = replace(write, statements=Statements.of(write.statements))
         with self._exchange():
-            receipt, batch, head = self._commit(write)
-            if head.weight - self.head.weight <= IN_PLACE_WEIGHT:
-                self._advance(batch, head)
-            del write, batch
-            with suppress(StoreError):  # the write stands, whatever comes of this
+            receipt, batch, head, rehearsed = self._commit_or_make_room(write)
+            del write
+            with suppress(StoreError, MemoryError):  # the write stands, whatever comes of this
                 try:
-                    if self.head != head:
+                    if rehearsed:
+                        del batch
+                        self._take_over(snapshot.keep(self.store, rehearsed._replace(head=head)))
+                    elif head.weight - self.head.weight <= IN_PLACE_WEIGHT:
+                        self._advance(batch, head)
+                    else:
+                        del batch
                         self._read_to_head()
                 finally:
                     self._change_flag.set()
                 self._read_to_head()  # so that our own flag sends no question to the store
         if not self._threads:
-            with suppress(StoreError):
+            with suppress(StoreError, MemoryError):
                 self.tidy()
         return receipt
 
     def tidy(self) -> None:
         """Compacts the log or renews the snapshot, where that is due."""
+        self._change_flag.follow_file()
+        self.store.remember()
         self.store.clock.record()
         if needs_compacting(self.head, self.knowledge):
             compact(self.store, only_if_needed=True)
@@ -125,6 +143,15 @@ class Replica:
         with self._exchange():
             if current := snapshot.read_on(self.store, loaded):
                 self._take_over(current)
+
+    def _commit_or_make_room(self, write: Write) -> _Made:
+        try:
+            return self._commit(write)
+        except StoreFullError:
+            if not has_waste(self.head, self.knowledge):
+                raise
+        compact(self.store)
+        return self._commit(write)
 
     def _commit(self, write: Write) -> _Made:
         while self.head.is_format_1:
@@ -141,7 +168,8 @@ class Replica:
         """None if another writer came between reading and committing."""
         self._read_to_head()
         before, key = self.head, write.idempotency_key
-        if key and (first := self._first_receipt(key)):
+        if key and (first := first_receipt(self.store, key)):
+            self.store.remember()  # the first attempt may not have reached Redis's replicas
             return _Made(first, Batch(), before)
         if write.seed and before.revision:
             return _Made(Receipt(0, [], before.revision), Batch(), before)
@@ -156,35 +184,38 @@ class Replica:
             onto = onto._replace(time=now)
         accepted = len(write.statements) or len(write.labels) or write.size
         receipt = Receipt(accepted - dropped, created, onto.revision)
-        commit = commit_of(batch, before, onto)
-        if key:
-            reply = orjson.dumps([*receipt, key.request]).decode()
-            commit = commit._replace(receipt=(_digest(key), reply))
-        if (commit.entries or key) and not self.store.commit(commit):
-            return None
-        return _Made(receipt, batch, commit.after)
+        if not (batch.size or key):
+            self.store.remember()
+            return _Made(receipt, batch, before)
+        rehearsed = self._rehearse(batch)
+        commit = commit_of(batch, before, onto)._replace(
+            receipt=to_keep(key, receipt) if key else None, only_removes=write.takes_no_room
+        )
+        after = self.store.commit(commit)
+        return _Made(receipt, batch, after, rehearsed) if after else None
 
-    def _first_receipt(self, key: IdempotencyKey) -> Receipt | None:
-        reply = self.store.receipt(_digest(key))
-        if reply is None:
+    def _rehearse(self, batch: Batch) -> Loaded | None:
+        """A service that lacks the memory for a large write must fail before it commits."""
+        if batch.size <= IN_PLACE_WEIGHT or not self._threads:
             return None
-        accepted, created, revision, *request = orjson.loads(reply)  # format 1 kept no request
-        if request and request != [key.request]:
-            raise InputError(
-                "this Idempotency-Key was used for a different request: send a new one"
-            )
-        return Receipt(accepted, created, revision)
+        loaded = snapshot.load(self.store)
+        if loaded.head.stamp != self.head.stamp:  # a rival came first, so the commit will fail
+            return None
+        loaded.knowledge.apply(batch)
+        loaded.knowledge.index_names()
+        return loaded
 
     def _read_to_head(self) -> None:
         flag = self._change_flag.value()
         try:
-            if (head := self.store.head()) != self.head:
+            if (head := self.store.head()) != self.head or self._is_torn:
                 self._read_to(head)
             self.store.clock.sync()
         except StoreError as error:
-            if self.available:
-                logger.warning("%s; answering from memory", error)
-            self.available, self._outage = False, error
+            if self.available or type(error) is not type(self._outage):
+                level = logging.ERROR if isinstance(error, StoreLostError) else logging.WARNING
+                logger.log(level, "answering from memory: %s", error)
+            self._outage, self.available = error, False
             raise
         finally:
             self._flag_seen = flag
@@ -196,13 +227,14 @@ class Replica:
         self.lag = max(head.revision - self.head.revision, 0)
         leads_on = head.generation == self.head.generation and not head.is_format_1
         is_near = leads_on and head.weight - self.head.weight <= IN_PLACE_WEIGHT
-        if is_near and (update := read_after(self.store, self.head)):
+        if is_near and not self._is_torn and (update := read_after(self.store, self.head)):
             self._advance(*update)
         else:
+            self.store.clock.sync(force=True)  # a recovery may have brought another
             self._take_over(snapshot.load(self.store))
 
     def _advance(self, batch: Batch, head: Head) -> None:
-        with self.lock:
+        with self._editing():
             self.knowledge.apply(batch)
             self._expire(self.knowledge)
             self.knowledge.revision, self.head, self.lag = head.revision, head, 0
@@ -216,6 +248,8 @@ class Replica:
         outgoing = vars(self).get("knowledge")  # freed after the lock is
         with self.replacing(knowledge), self.lock:
             self.knowledge, self.head, self.lag = knowledge, head, 0
+            self._is_torn = False
+        self._change_flag.follow_file()
         self.on_advance()
         del outgoing
 
@@ -225,19 +259,35 @@ class Replica:
             knowledge.expire(now)
 
     @contextmanager
+    def _editing(self) -> Iterator[None]:
+        with self.lock:
+            if self._is_torn:
+                raise StoreUnavailableError("the knowledge is being read again, after a fault")
+            try:
+                yield
+            except BaseException:
+                self._is_torn = True
+                raise
+
+    @contextmanager
     def _exchange(self) -> Iterator[None]:
         """Those who queued behind a failed read fail with it, not each after a timeout."""
         outage = self._outage
         with self._exchange_lock:
-            if self._outage is not outage and not self.available:
-                raise StoreUnavailableError(str(self._outage))
+            if self._outage is not outage:
+                self.require_store()
             yield
 
     def _follow(self) -> None:
-        self.expire()
-        with self.lock:
+        with suppress(StoreError), self._editing():
+            self._expire(self.knowledge)
             self.knowledge.follow_names()
-        self.catch_up()
+        try:
+            self.catch_up()
+        except StoreLostError:
+            if not self._is_torn:
+                held = recovery.Held(self.knowledge, self.head, self.lock)
+                recovery.take_part(self.store, held, self._name)
 
     def _log_expiries(self) -> None:
         """Any write does it."""
@@ -252,7 +302,3 @@ class Replica:
             except Exception:
                 logger.exception("could not follow the store")
                 self._stopping.wait(1)
-
-
-def _digest(key: IdempotencyKey) -> str:
-    return hashlib.sha256(key.key.encode(errors="surrogatepass")).hexdigest()[:32]

@@ -12,12 +12,13 @@ from kgbrain.knowledge.records import facts_of
 from kgbrain.store import snapshot
 from kgbrain.store.announcing import announced
 from kgbrain.store.change_flag import ChangeFlag
-from kgbrain.store.entries import commit_of
+from kgbrain.store.entries import ENTRY_WEIGHT, commit_of
 from kgbrain.store.log import Commit, Head, Store, new_stamp
 from kgbrain.store.writes import Write, plan
 from kgbrain_model.arrays import Ints
 from kgbrain_model.graph.names import MISSING
 
+WASTED_SHARE = 0.01
 SPARE_WEIGHT = 20_000  # so that a small log is not rewritten all the time
 FROM_NOW_ON = 2**62  # as the start of the feed: the revision that the new log has
 
@@ -34,6 +35,11 @@ def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
     if knowledge.history.is_overgrown(knowledge.now()):
         return True
     return head.is_format_1 or head.weight > 2 * knowledge.size + SPARE_WEIGHT
+
+
+def has_waste(head: Head, knowledge: Knowledge) -> bool:
+    """Would compacting give back room enough to be worth it, in a full store?"""
+    return head.weight > (1 + WASTED_SHARE) * knowledge.size + ENTRY_WEIGHT
 
 
 def compact(store: Store, *, only_if_needed: bool = False) -> None:
@@ -59,15 +65,12 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     while not committed:
         with store.turn():
             before = store.head()
+            revision = max(before.revision, store.guard.known.revision)
             onto = Head.fresh()._replace(
-                revision=before.revision + (batch.size or min(before.revision, 1)),
-                changes=changes,
-                time=now,
+                revision=revision + (batch.size or min(revision, 1)), changes=changes, time=now
             )
-            commit = commit_of(
-                replace(batch, revisions=batch.revisions + before.revision), before, onto
-            )
-            committed = store.commit(commit._replace(control=control))
+            commit = commit_of(replace(batch, revisions=batch.revisions + revision), before, onto)
+            committed = bool(store.commit(commit._replace(control=control)))
     ChangeFlag(store.data_dir).set()
 
 

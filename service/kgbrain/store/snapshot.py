@@ -50,13 +50,15 @@ def load(store: Store) -> Loaded:
             loaded = _read_all(store)
         loaded.knowledge.now = store.clock.now
         loaded.knowledge.index_names()
-        if is_due(loaded.head, loaded.saved_weight, loaded.knowledge):
-            _save(path, loaded)
-            loaded = loaded._replace(saved_weight=loaded.head.weight)
-            if (mapped := _open(path)) and mapped.head == loaded.head:
-                mapped.knowledge.now = store.clock.now
-                return mapped
-    return loaded
+        return _saved_if_due(path, loaded)
+
+
+def keep(store: Store, loaded: Loaded) -> Loaded:
+    """Saves knowledge that was built beside the store, so that no other process need build it."""
+    path = store.data_dir / FILE_NAME
+    with _locked(path):
+        is_current = loaded.head.generation == store.head().generation
+        return _saved_if_due(path, loaded) if is_current else loaded
 
 
 def read_on(store: Store, loaded: Loaded) -> Loaded | None:
@@ -78,6 +80,16 @@ def drop_outdated(store: Store) -> None:
         for file in filter(Path.exists, (path, path.with_suffix(".partial"))):
             if not (file == path and is_current):
                 file.unlink()
+
+
+def _saved_if_due(path: Path, loaded: Loaded) -> Loaded:
+    if not is_due(loaded.head, loaded.saved_weight, loaded.knowledge):
+        return loaded
+    _save(path, loaded)
+    if (mapped := _open(path)) and mapped.head == loaded.head:
+        mapped.knowledge.now = loaded.knowledge.now
+        return mapped
+    return loaded._replace(saved_weight=loaded.head.weight)
 
 
 def _read_all(store: Store) -> Loaded | None:
@@ -129,5 +141,5 @@ def _discard(path: Path) -> None:
 def _locked(path: Path) -> Iterator[None]:
     with ExitStack() as held:
         with suppress(OSError):  # on a read-only disk nobody writes a snapshot either
-            held.enter_context(filelock.FileLock(path.with_suffix(".lock")))
+            held.enter_context(filelock.FileLock(path.with_suffix(".lock"), mode=0o600))
         yield

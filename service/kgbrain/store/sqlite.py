@@ -2,8 +2,7 @@
 
 import sqlite3
 import time
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,14 @@ import filelock
 import orjson
 
 from kgbrain.store import log
-from kgbrain.store.clock import ClockState
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
+from kgbrain.store.sqlite_file import SqliteFile
 
 FILE_NAME = "store.sqlite"
 
 _ENTRIES = "CREATE TABLE entries (place INTEGER PRIMARY KEY, entry BLOB NOT NULL)"
+_NOTES = "CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, text TEXT NOT NULL)"
 _SCHEMA = (
     "CREATE TABLE state (head TEXT NOT NULL, control TEXT NOT NULL)",
     "CREATE TABLE receipts (key TEXT NOT NULL UNIQUE, reply TEXT NOT NULL, made_at REAL NOT NULL)",
@@ -33,31 +33,47 @@ SELECT -1, head FROM state
 UNION ALL
 SELECT * FROM (SELECT place, entry FROM entries WHERE place >= ? ORDER BY place LIMIT ?)"""
 _READ_FORMAT_1 = "SELECT record FROM log WHERE revision > ? ORDER BY revision LIMIT ?"
-_WAL_BYTES = 16 << 20
 
 
 class SqliteStore(Store):
     def __init__(self, data_dir: Path, *, create: bool) -> None:
-        self._path = data_dir / FILE_NAME
-        super().__init__(data_dir, str(self._path))
-        if not create and not self._path.exists():
+        self._file = SqliteFile(data_dir.absolute() / FILE_NAME)
+        super().__init__(data_dir, str(self._file.path), FILE_NAME)
+        self._connection = self._file.connection
+        self._turn = filelock.FileLock(data_dir / "store.lock", mode=0o600)
+        if not create and not self._file.path.exists():
             raise log.missing(self.description)
-        self._make_data_dir()
-        self._idle: deque[sqlite3.Connection] = deque()
-        self._turn = filelock.FileLock(data_dir / "store.lock")
         try:
-            if self._format() == 0:
-                self._create()
+            self.create()
             log.check_format(self._format(), self.description)
         except StoreError:
             self.close()
             raise
+        self._file.keep_private()
 
-    def head(self) -> Head:
+    def create(self) -> None:
+        self._make_data_dir()
+        if not self._file.path.exists():
+            with self._turn:
+                self._file.make()
+        if self._format():
+            return
+        with self.turn():
+            if self._format():  # another process was first
+                return
+            with self._connection() as db, db:
+                db.execute("PRAGMA auto_vacuum = FULL")  # so that compacting gives room back
+                db.execute("PRAGMA journal_mode = WAL")
+                db.execute("BEGIN IMMEDIATE")
+                for statement in _SCHEMA:
+                    db.execute(statement)
+                db.execute("INSERT INTO state VALUES (?, '')", (Head.fresh().encode(),))
+
+    def look(self) -> tuple[Head, str]:
         with self._connection() as db:
-            return _head_of(db)
+            return _head_of(db), _note_of(db, log.ALARM)
 
-    def read(self, start: int) -> Page:
+    def _read(self, start: int) -> Page:
         with self._connection() as db:
             rows = sorted(db.execute(_READ, (start, log.PAGE_ENTRIES)))
         return Page(Head.decode(rows[0][1]), [entry for _, entry in rows[1:]])
@@ -69,8 +85,20 @@ class SqliteStore(Store):
                 return []
             return [orjson.loads(record) for (record,) in db.execute(_READ_FORMAT_1, (after, most))]
 
-    def commit(self, commit: Commit) -> bool:
-        with self.turn(), self._connection() as db, db:
+    def _commit(self, commit: Commit) -> bool:
+        with self.turn():
+            inode = self._file.require()
+            if commit.suits_a_full_store:
+                is_made = self._even_if_full(lambda: self._write(commit))
+            else:
+                self._file.keep_reserve()
+                is_made = self._write(commit)
+            if commit.replaces_log:
+                self._file.empty_wal()
+            return is_made and inode == self._file.require()
+
+    def _write(self, commit: Commit) -> bool:
+        with self._connection() as db, db:
             db.execute("BEGIN IMMEDIATE")
             if _head_of(db).stamp != commit.before.stamp:
                 return False
@@ -92,10 +120,13 @@ class SqliteStore(Store):
 
     @contextmanager
     def turn(self) -> Iterator[None]:
+        self._file.require()  # or the lock would make a deleted folder again
         try:
             held = self._turn.acquire(log.TURN_WAIT_SECONDS, poll_interval=0.001)
-        except OSError as error:  # a timeout is one too
+        except filelock.Timeout as error:
             raise StoreUnavailableError(f"{self.description} is busy: {error}") from error
+        except OSError as error:
+            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
         with held:
             yield
 
@@ -121,7 +152,7 @@ class SqliteStore(Store):
                 raise StoreUnavailableError(f"{self.description} is held by a long read")
         return []
 
-    def control(self) -> str:
+    def _control(self) -> str:
         with self._connection() as db:
             return str(db.execute("SELECT control FROM state").fetchone()[0])
 
@@ -130,71 +161,53 @@ class SqliteStore(Store):
         with self.turn(), self._connection() as db:
             return db.execute(update, (after, before)).rowcount == 1
 
-    def clock_state(self) -> ClockState:
+    def note(self, name: str) -> str:
         with self._connection() as db:
-            return ClockState(_clock_of(db), _head_of(db).time, time.time())
+            return _note_of(db, name)
 
-    def swap_clock(self, before: str, after: str) -> bool:
-        with self.turn(), self._connection() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            if _clock_of(db) != before:
-                return False
-            db.execute("CREATE TABLE IF NOT EXISTS clock (record TEXT NOT NULL)")
-            db.execute("REPLACE INTO clock (rowid, record) VALUES (1, ?)", (after,))
-        return True
+    def swap_note(self, name: str, before: str, after: str) -> bool:
+        def swap() -> bool:
+            with self._connection() as db, db:
+                db.execute("BEGIN IMMEDIATE")
+                if _note_of(db, name) != before:
+                    return False
+                db.execute(_NOTES)
+                db.execute("REPLACE INTO notes VALUES (?, ?)", (name, after))
+            return True
+
+        with self.turn():
+            return self._even_if_full(swap)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        self._file.close()
+
+    def _wall_time(self) -> float:
+        return time.time()
+
+    def _await_replicas(self) -> None:
+        """There are none."""
+
+    def _even_if_full(self, write: Callable[[], bool]) -> bool:
+        try:
+            return write()
+        except StoreUnavailableError:
+            self._file.make_room()
+            return write()
 
     def _format(self) -> int:
         with self._connection() as db:
             return _format_of(db)
-
-    def _create(self) -> None:
-        with self.turn():
-            if self._format():  # another process was first
-                return
-            with self._connection() as db, db:
-                db.execute("PRAGMA journal_mode = WAL")
-                db.execute("BEGIN IMMEDIATE")
-                for statement in _SCHEMA:
-                    db.execute(statement)
-                db.execute("INSERT INTO state VALUES (?, '')", (Head.fresh().encode(),))
-
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        try:
-            try:
-                db = self._idle.pop()
-            except IndexError:
-                db = self._connect()
-            try:
-                yield db
-            finally:
-                self._idle.append(db)
-        except sqlite3.OperationalError as error:  # locked, full or failing disk
-            raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
-        except sqlite3.DatabaseError as error:
-            raise StoreError(f"{self.description} is damaged: {error}") from error
-
-    def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(
-            self._path, log.TURN_WAIT_SECONDS, isolation_level=None, check_same_thread=False
-        )
-        db.execute("PRAGMA synchronous = FULL")
-        db.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
-        return db
 
 
 def _head_of(db: sqlite3.Connection) -> Head:
     return Head.decode(db.execute("SELECT head FROM state").fetchone()[0])
 
 
-def _clock_of(db: sqlite3.Connection) -> str:
-    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'clock'").fetchone() is None:
+def _note_of(db: sqlite3.Connection, name: str) -> str:
+    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'notes'").fetchone() is None:
         return ""
-    return str(db.execute("SELECT record FROM clock").fetchone()[0])
+    row = db.execute("SELECT text FROM notes WHERE name = ?", (name,)).fetchone()
+    return str(row[0]) if row else ""
 
 
 def _format_of(db: sqlite3.Connection) -> int:

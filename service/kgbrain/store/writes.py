@@ -71,6 +71,12 @@ class Write:
     def only_removes(self) -> bool:
         return self.mode in ("retract", "clear")
 
+    @property
+    def takes_no_room(self) -> bool:
+        """Once the log is compacted. So a full store takes it."""
+        states = len(self.statements) and not self.only_removes
+        return not (states or any(self.labels.values()) or any(self.definitions.values()))
+
 
 class Receipt(NamedTuple):
     accepted: int

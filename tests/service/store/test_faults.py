@@ -80,13 +80,3 @@ def test_a_batch_that_fills_redis_is_whole_and_the_next_is_absent(tmp_path):
             for batch in range(100):
                 write(replica, "add", *(f"thing{n} in room{batch}" for n in range(1000)))
         assert Replica(store).knowledge.counts.facts == 1000 * batch > 0
-
-
-def test_a_redis_that_lost_its_data_is_followed_and_can_be_filled_again(tmp_path, shared_redis):
-    shared_redis.client.flushall()
-    with open_store(tmp_path, shared_redis.url) as store:
-        replica = Replica(store)
-        write(replica, "add", "mug in hall", "mug in shed")
-        shared_redis.client.flushall()
-        write(replica, "add", "mug in kitchen")
-        assert tails(replica, "mug", "in") == tails(Replica(store), "mug", "in") == ["kitchen"]

@@ -7,8 +7,8 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from kgbrain.api.routing import Route, engine_of
-from kgbrain.schemas.replies import Health, Models, Readiness, Retraining
-from kgbrain.schemas.requests import Name
+from kgbrain.schemas.replies import Health, Models, Readiness, Recovered, Retraining
+from kgbrain.schemas.requests import Name, Recovery
 
 router = APIRouter(route_class=Route, tags=["Operate"])
 
@@ -43,6 +43,12 @@ async def unpin_model(request: Request) -> Models:
     return await engine_of(request).unpin()
 
 
+@router.post("/recover")
+async def recover(request: Request, body: Recovery) -> Recovered:
+    """Ends the loss of a store: puts back what a replica holds, or accepts the store as it is."""
+    return await engine_of(request).recover(body.remedy)
+
+
 @router.get("/healthz")
 async def liveness() -> Health:
     """The process is alive."""
@@ -51,7 +57,7 @@ async def liveness() -> Health:
 
 @router.get("/readyz")
 async def readiness(request: Request) -> Readiness:
-    """Questions are answered. The status is `degraded` while the store cannot be reached."""
+    """Questions are answered. The status is `degraded` while the store is unreachable or lost."""
     return engine_of(request).readiness()
 
 

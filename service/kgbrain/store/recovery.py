@@ -1,0 +1,140 @@
+"""Ends a loss, by putting back what a replica holds or by accepting the store as it is.
+
+Replicas may hold different revisions, so they make offers in the store's alarm, and the one that
+holds most is chosen. Either way the store takes a decision, which every process follows.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from kgbrain.knowledge import Knowledge
+from kgbrain.schemas.replies import Recovered, Remedy
+from kgbrain.store import snapshot
+from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.store.guard import Alarm
+from kgbrain.store.log import ALARM, Head, Store, new_stamp
+from kgbrain.store.rewriting import rewrite
+from kgbrain_model.errors import InputError
+
+OFFER_SECONDS = 2.0  # for every replica to notice, and to answer
+PUT_BACK_SECONDS = 240.0
+
+logger = logging.getLogger(__name__)
+
+
+class Held(NamedTuple):
+    """What a replica has in memory."""
+
+    knowledge: Knowledge
+    head: Head
+    lock: AbstractContextManager[object]
+
+
+def recover(store: Store, remedy: Remedy) -> Recovered:
+    """Any process may call it. Only one that follows the store can hold what it lost."""
+    store.create()
+    if _raise_alarm(store) is None:
+        time.sleep(OFFER_SECONDS)  # a store that was made just now is news to the replicas
+        if _raise_alarm(store) is None:
+            return Recovered("nothing_lost", store.head().revision)
+    if remedy == "put_back":
+        _have_put_back(store)
+    else:
+        time.sleep(OFFER_SECONDS)
+        with store.guard.lifted(), store.turn():
+            knowledge, head, _ = snapshot.load(store)
+            knowledge.expire(store.clock.now())
+            _decide(store, knowledge, head, control=None)
+    revision = store.head().revision
+    store.remember()
+    return Recovered("put_back" if remedy == "put_back" else "accepted", revision)
+
+
+def take_part(store: Store, held: Held, name: str) -> None:
+    """What a replica does, again and again, while the store is lost."""
+    alarm = _raise_alarm(store)
+    if alarm is None or not alarm.request or held.head.position.leads_to(store.look()[0].position):
+        return
+    if name not in alarm.offers:
+        _amend(store, lambda alarm: alarm.offers.update({name: held.head.revision}))
+    elif alarm.chosen == name and not alarm.failure:
+        try:
+            with store.guard.lifted(), store.turn(), held.lock:
+                store.clock.impose()  # the knowledge holds times of that clock
+                _decide(store, held.knowledge, held.head, store.guard.control)
+        except (StoreError, MemoryError) as error:
+            failure = str(error) or "out of memory"
+            _amend(store, lambda alarm: setattr(alarm, "failure", failure))
+
+
+def _have_put_back(store: Store) -> None:
+    request = new_stamp()
+
+    def ask(alarm: Alarm) -> None:
+        alarm.request, alarm.offers, alarm.chosen, alarm.failure = request, {}, None, None
+
+    def choose(alarm: Alarm) -> None:
+        if alarm.request == request:  # else another operator has asked since
+            alarm.chosen = max(alarm.offers, key=alarm.offers.__getitem__, default="")
+
+    _amend(store, ask)
+    time.sleep(OFFER_SECONDS)
+    _amend(store, choose)
+    deadline = time.monotonic() + PUT_BACK_SECONDS
+    while alarm := _amend(store, lambda alarm: None):
+        if alarm.chosen == "":
+            raise InputError(
+                "no running service holds what the store has lost: restore a backup with "
+                "`kgbrain restore --replace`, or accept the loss"
+            )
+        if alarm.failure or time.monotonic() > deadline:
+            cause = alarm.failure or "the service that holds it does not answer"
+            raise StoreUnavailableError(f"what the store has lost was not put back: {cause}")
+        time.sleep(0.05)
+
+
+def _decide(store: Store, knowledge: Knowledge, head: Head, control: str | None) -> None:
+    """Within a turn. Revisions go on from the highest, as clients expect."""
+    before, note = store.look()
+    if (alarm := Alarm.in_force(note, before.position)) is None:
+        return  # another decision came first
+    after = head._replace(
+        epoch=Head.fresh().epoch,
+        revision=max(alarm.revision, before.revision, head.revision) + 1,
+        time=store.clock.now(),
+    )
+    if not store.commit(rewrite(knowledge, before, after)._replace(control=control)):
+        raise StoreUnavailableError(f"{store.description} is busy with another write")
+    ChangeFlag(store.data_dir).set()
+    logger.warning("%s is in use again, at revision %d", store.description, after.revision)
+
+
+def _raise_alarm(store: Store) -> Alarm | None:
+    """Tells the store what this process knows of a loss. None if nobody knows of one."""
+    while True:
+        known = store.guard.known
+        head, note = store.look()
+        if (reason := store.guard.loss(known, head.position, note)) is None:
+            return None
+        alarm = Alarm.in_force(note, head.position)
+        if alarm and alarm.revision >= known.revision:
+            return alarm
+        alarm = alarm or Alarm(decision=head.lineage.decision, reason=reason, revision=0)
+        alarm.revision = known.revision
+        if store.swap_note(ALARM, note, alarm.model_dump_json()):
+            return alarm
+
+
+def _amend(store: Store, edit: Callable[[Alarm], object]) -> Alarm | None:
+    """None once a decision has ended the alarm."""
+    while True:
+        head, note = store.look()
+        if (alarm := Alarm.in_force(note, head.position)) is None:
+            return None
+        edit(alarm)
+        if (after := alarm.model_dump_json()) == note or store.swap_note(ALARM, note, after):
+            return alarm
