@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Statement
-from tests.service.processes import RedisServer, run_kgbrain
-from tests.service.store.writing import write
+from tests.service.processes import RedisServer, free_port, run_kgbrain
+from tests.service.store.writing import compact, write
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -108,3 +109,53 @@ def test_passwords_are_never_shown(tmp_path):
     with pytest.raises(InputError) as malformed:
         open_store(tmp_path, f"redis://user:hunter2#@{address}/0")
     assert "hunter" not in f"{down.value} {malformed.value}"
+
+
+def test_durability_is_checked_at_each_reconnection(tmp_path):
+    with RedisServer(tmp_path / "redis") as server, open_store(tmp_path, server.url) as store:
+        replica = Replica(store)
+        server.client.config_set("appendfsync", "no")
+        server.client.client_kill_filter(_type="normal")
+        for _ in range(2):
+            with pytest.raises(StoreUnavailableError, match="needs `appendfsync always`"):
+                write(replica, "add", "mug in hall")
+        server.client.config_set("appendfsync", "always")
+        assert write(replica, "add", "mug in hall").revision == 1
+
+
+def test_the_usual_acl_and_a_url_that_asks_for_text_work(tmp_path):
+    user = "--user", "robot", "on", ">secret", "~*", "+@all", "-@dangerous"
+    with RedisServer(tmp_path / "redis", *user) as server:
+        url = f"redis://robot:secret@127.0.0.1:{server.port}/0?decode_responses=True"
+        with pytest.raises(StoreError, match=r"needs `\+config\|get`"):
+            open_store(tmp_path, url)
+        with open_store(tmp_path, url, accept_data_loss=True) as store:
+            write(Replica(store), "add", "mug in hall", key="k")
+            compact(Replica(store))
+        server.client.execute_command("ACL", "SETUSER", "robot", "+config|get")
+        with open_store(tmp_path, url) as store:
+            assert Replica(store).knowledge.believed() == [("mug", "in", "hall")]
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="makes its certificate with openssl")
+def test_tls(tmp_path):
+    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
+    files = "-keyout", key, "-out", certificate
+    subprocess.run(["openssl", *request.split(), *files], check=True, capture_output=True)
+    tls = "--tls-port", port, "--tls-key-file", key, "--tls-cert-file", certificate
+    url = f"rediss://127.0.0.1:{port}/0"
+    with RedisServer(tmp_path / "redis", *tls, "--tls-auth-clients", "no"):
+        with open_store(tmp_path, f"{url}?ssl_ca_certs={certificate}") as store:
+            assert store.description == url
+            assert write(Replica(store), "add", "mug in hall").accepted == 1
+        with pytest.raises(StoreUnavailableError, match="certificate verify failed"):
+            open_store(tmp_path, url)
+
+
+def test_only_its_owner_can_read_the_data_folder(reopen, tmp_path):
+    (tmp_path / "data").mkdir(0o755)
+    with reopen() as store:
+        write(Replica(store), "add", "mug in hall")
+        paths = [store.data_dir, *store.data_dir.iterdir()]
+        assert [path.name for path in paths if path.stat().st_mode & 0o077] == []
