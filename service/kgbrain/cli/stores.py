@@ -1,5 +1,6 @@
 """How commands open a store."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,10 +26,12 @@ def opened(
 ) -> "Store":
     from kgbrain.forgetting import finish
     from kgbrain.store import open_store
+    from kgbrain.store.errors import StoreLostError
 
     store = open_store(data_dir, redis_url, create=create, accept_data_loss=accept_data_loss)
     typer.echo(f"store: {store.description}", err=True)
-    finish(store)
+    with suppress(StoreLostError):  # `restore` mends that, and other commands meet it again
+        finish(store)
     return store
 
 

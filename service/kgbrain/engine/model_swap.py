@@ -79,7 +79,9 @@ class ModelSwap:
         return model
 
     def _load(self, id: str, control: Control) -> LoadedModel | None:
-        if id == self.brain.model_id:
+        if id == self.brain.model_id:  # its files may have gone with a store that was put back
+            is_gone = not self._registry.path(id).exists()
+            self._needs_retraining |= is_gone and is_home(self._store, control)
             return self.brain.model
         earlier = self._refusals.get(id)
         if earlier and time.monotonic() < earlier.retry_at:
@@ -135,9 +137,9 @@ class ModelSwap:
             try:
                 with suppress(StoreError):  # the replica reports outages
                     self.refresh()
-                    if self.fault and self._needs_retraining:
+                    if self._needs_retraining:
                         request_retrain(self._store)
-                    self._needs_retraining = False
+                        self._needs_retraining = False
                 if tidied is None or tidied() is not self.brain:
                     tidied = weakref.ref(self.brain)
                     return_free_memory()

@@ -1,9 +1,15 @@
 """Short ways to write and read, with a fact spelt "head relation tail"."""
 
+from contextlib import suppress
+
+import pytest
+
 from kgbrain.store import rewriting
+from kgbrain.store.errors import StoreFullError
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import IdempotencyKey, Write
 from kgbrain_model.facts import Label, Question, Statement, lifetime
+from tests.service.processes import wait_until
 
 
 def fact(text, ttl=None, **details):
@@ -37,3 +43,25 @@ def tell_one_of_everything(replica):
 def contents(store):
     knowledge = Replica(store).knowledge
     return list(knowledge.statements()), dict(knowledge.labels)
+
+
+def check_a_full_store_takes_removals(replica, fill):
+    things = [f"thing{n}-{'x' * 150} in room" for n in range(5000)]
+    write(replica, "add", "mug in hall", *things)
+    write(replica, "deny", "mug in room")
+    replica.write(Write(labels={"mug": Label("Mug")}))
+    fill()
+    more = [f"cup{n} in room" for n in range(2000)]
+    with pytest.raises(StoreFullError):
+        write(replica, "add", *more)
+    write(replica, "retract", "mug in hall", key="k")
+    write(replica, "clear", "mug in room")
+    replica.write(Write(labels={"mug": None}))
+    write(replica, "clear", *things)
+    assert contents(replica.store) == ([], {})
+
+    def has_room():  # Redis frees memory in the background
+        with suppress(StoreFullError):
+            return write(replica, "add", *more)
+
+    wait_until(has_room, 10)
