@@ -2,7 +2,18 @@
 
 import ctypes
 import gc
+import mmap
 import platform
+
+SPARE_BYTES = 64 << 20
+
+
+def require_spare_memory() -> None:
+    """Raises MemoryError short of the process's limit, at which orjson would crash instead."""
+    try:
+        mmap.mmap(-1, SPARE_BYTES, flags=mmap.MAP_PRIVATE).close()
+    except OSError as error:
+        raise MemoryError from error
 
 
 def collect_rarely() -> None:

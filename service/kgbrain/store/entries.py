@@ -20,6 +20,7 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from kgbrain.garbage import require_spare_memory
 from kgbrain.knowledge import Batch
 from kgbrain.knowledge.history import Retention
 from kgbrain.knowledge.labels import label_from_json
@@ -46,6 +47,8 @@ def commit_of(batch: Batch, before: Head, onto: Head) -> Commit:
     for part in _parts(batch, onto.revision):
         follows, stamp = stamp, new_stamp()
         entry = {"follows": follows, "stamp": stamp, **part}
+        if batch.size > ITEMS_AN_ENTRY:
+            require_spare_memory()
         entries.append(orjson.dumps(entry, option=orjson.OPT_SERIALIZE_NUMPY))
     after = onto._replace(
         stamp=stamp,

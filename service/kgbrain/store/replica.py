@@ -9,6 +9,7 @@ from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
+from kgbrain.garbage import require_spare_memory
 from kgbrain.knowledge import Batch, Knowledge
 from kgbrain.store import recovery, snapshot
 from kgbrain.store.change_flag import ChangeFlag
@@ -187,10 +188,10 @@ class Replica:
         if not (batch.size or key):
             self.store.remember()
             return _Made(receipt, batch, before)
-        rehearsed = self._rehearse(batch)
         commit = commit_of(batch, before, onto)._replace(
             receipt=to_keep(key, receipt) if key else None, only_removes=write.takes_no_room
         )
+        rehearsed = self._rehearse(batch)
         after = self.store.commit(commit)
         return _Made(receipt, batch, after, rehearsed) if after else None
 
@@ -203,6 +204,7 @@ class Replica:
             return None
         loaded.knowledge.apply(batch)
         loaded.knowledge.index_names()
+        require_spare_memory()
         return loaded
 
     def _read_to_head(self) -> None:

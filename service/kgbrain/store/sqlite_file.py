@@ -33,6 +33,7 @@ class SqliteFile:
         self._idle: list[sqlite3.Connection] = []
         self._inode: int | None = None  # of the file that the idle connections have open
         self._wal_inode: int | None = None
+        self._were_read_only = False
 
     def make(self) -> None:
         """SQLite gives its other files the mode of this one."""
@@ -92,6 +93,9 @@ class SqliteFile:
     @contextmanager
     def _pooled(self, inode: int) -> Iterator[sqlite3.Connection]:
         with self._lock:
+            if self._were_read_only and os.access(self.path, os.W_OK):  # they would stay so
+                self._were_read_only = False
+                self.close()
             db = self._idle.pop() if self._idle else None
         if (db := db or self._connect()) is None:
             with closing(self._connect_to_read()) as db:
@@ -99,10 +103,6 @@ class SqliteFile:
             return
         try:
             yield db
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_READONLY:
-                inode = -1  # it would stay read-only once the disk is not
-            raise
         finally:
             with self._lock:
                 if inode == self._inode:
@@ -122,6 +122,7 @@ class SqliteFile:
                 return None
             raise
         self._wal_inode = _inode_of(self._wal)
+        self._were_read_only |= not os.access(self.path, os.W_OK)
         return db
 
     def _connect_to_read(self) -> sqlite3.Connection:

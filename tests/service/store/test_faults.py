@@ -140,14 +140,14 @@ def test_an_upload_without_the_memory_is_refused_whole_or_stands(serve):
         return "".join(f"{name}{n}\tin\troom{n}\n" for n in range(count))
 
     facts, statuses = upload(content=rows("cup", 20_000)).json()["accepted"], []
-    for megabytes in (8, 30, 45, 60, 90, 2000):
+    for megabytes in (8, 50, 100, 130, 2000):
         size = int(Path(f"/proc/{server.process.pid}/statm").read_text().split()[0]) * 4096
         limit = size + (megabytes << 20)
         resource.prlimit(server.process.pid, resource.RLIMIT_AS, (limit, unlimited))
-        reply = upload(content=rows(f"mug{megabytes}-", 150_000))
+        reply = upload(content=rows(f"mug{megabytes}-", 100_000))
         statuses.append(reply.status_code)
         if reply.is_success:
-            facts += 150_000
+            facts += 100_000
         else:
             problem(reply, 503, "out_of_memory")
         facts += server.tell(("robot", "tried", str(megabytes)))["accepted"]
