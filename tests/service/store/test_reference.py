@@ -218,7 +218,7 @@ class Machine(RuleBasedStateMachine):
 def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, monkeypatch):
     clock = SimpleNamespace(now=time.time() // 1)
     monkeypatch.setattr(Clock, "now", lambda _: clock.now)
-    monkeypatch.setattr(Clock, "sync", lambda _: None)
+    monkeypatch.setattr(Clock, "sync", lambda _, force=False: None)
     monkeypatch.setattr(snapshot, "FEWEST_ROWS", 25)
     monkeypatch.setattr("kgbrain.store.entries.ITEMS_AN_ENTRY", 2)
     monkeypatch.setattr(replication, "IN_PLACE_WEIGHT", 12)
