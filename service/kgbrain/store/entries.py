@@ -47,7 +47,7 @@ def commit_of(batch: Batch, before: Head, onto: Head) -> Commit:
     for part in _parts(batch, onto.revision):
         follows, stamp = stamp, new_stamp()
         entry = {"follows": follows, "stamp": stamp, **part}
-        if batch.size > ITEMS_AN_ENTRY:
+        if batch.weight > ITEMS_AN_ENTRY:
             require_spare_memory()
         entries.append(orjson.dumps(entry, option=orjson.OPT_SERIALIZE_NUMPY))
     after = onto._replace(

@@ -185,19 +185,19 @@ class Replica:
             onto = onto._replace(time=now)
         accepted = len(write.statements) or len(write.labels) or write.size
         receipt = Receipt(accepted - dropped, created, onto.revision)
-        if not (batch.size or key):
-            self.store.remember()
-            return _Made(receipt, batch, before)
         commit = commit_of(batch, before, onto)._replace(
             receipt=to_keep(key, receipt) if key else None, only_removes=write.takes_no_room
         )
+        if not (commit.entries or key):
+            self.store.remember()
+            return _Made(receipt, batch, before)
         rehearsed = self._rehearse(batch)
         after = self.store.commit(commit)
         return _Made(receipt, batch, after, rehearsed) if after else None
 
     def _rehearse(self, batch: Batch) -> Loaded | None:
         """A service that lacks the memory for a large write must fail before it commits."""
-        if batch.size <= IN_PLACE_WEIGHT or not self._threads:
+        if batch.weight <= IN_PLACE_WEIGHT or not self._threads:
             return None
         loaded = snapshot.load(self.store)
         if loaded.head.stamp != self.head.stamp:  # a rival came first, so the commit will fail

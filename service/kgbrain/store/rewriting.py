@@ -59,8 +59,7 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     knowledge = Knowledge()
     store.clock.record()
     knowledge.timeline, now = store.clock.timeline, store.clock.now()
-    batch = plan(write, knowledge, nullcontext(), now).batch
-    batch = replace(batch, changes=batch.changes[:0], feed_start=FROM_NOW_ON)
+    batch = without_feed(plan(write, knowledge, nullcontext(), now).batch)
     committed = False
     while not committed:
         with store.turn():
@@ -77,6 +76,11 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
 def rewrite(knowledge: Knowledge, before: Head, after: Head) -> Commit:
     """A log of the knowledge alone. `after` gives its epoch, revision and count of changes."""
     return commit_of(whole_batch(knowledge), before, after.before_entries(new_stamp()))
+
+
+def without_feed(batch: Batch) -> Batch:
+    """For a log that listeners cannot go on into."""
+    return replace(batch, changes=batch.changes[:0], feed_start=FROM_NOW_ON)
 
 
 def whole_batch(knowledge: Knowledge, erased: Erased | None = None) -> Batch:

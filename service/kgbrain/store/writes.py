@@ -74,7 +74,7 @@ class Write:
     @property
     def takes_no_room(self) -> bool:
         """Once the log is compacted. So a full store takes it."""
-        states = len(self.statements) and not self.only_removes
+        states = len(self.history) or (len(self.statements) and not self.only_removes)
         return not (states or any(self.labels.values()) or any(self.definitions.values()))
 
 
