@@ -79,7 +79,14 @@ class KnowledgeState:
     def size(self) -> int:
         """The weight of a log that holds nothing superseded."""
         changes, _ = self.feed.kept(self.now(), self.history.retention)
-        rows = max(self.counts.statements, len(self.history), len(changes))
+        return self._size_with(len(changes))
+
+    @property
+    def size_without_feed(self) -> int:
+        return self._size_with(0)
+
+    def _size_with(self, changes: int) -> int:
+        rows = max(self.counts.statements, len(self.history), changes)
         return rows + len(self.labels) + sum(map(len, self.definitions.values()))
 
     def apply(self, batch: Batch) -> None:

@@ -14,11 +14,10 @@ from kgbrain.knowledge import Knowledge
 from kgbrain.schemas.replies import Recovered, Remedy
 from kgbrain.store import snapshot
 from kgbrain.store.change_flag import ChangeFlag
-from kgbrain.store.entries import commit_of
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.guard import Alarm
 from kgbrain.store.log import ALARM, Head, Store, new_stamp
-from kgbrain.store.rewriting import whole_batch, without_feed
+from kgbrain.store.rewriting import rewrite
 from kgbrain_model.errors import InputError
 
 OFFER_SECONDS = 2.0  # for every replica to notice, and to answer
@@ -108,8 +107,7 @@ def _decide(store: Store, knowledge: Knowledge, head: Head, control: str | None)
         revision=max(alarm.revision, before.revision, head.revision) + 1,
         time=store.clock.now(),
     )
-    batch = without_feed(whole_batch(knowledge))
-    commit = commit_of(batch, before, after.before_entries(new_stamp()))
+    commit = rewrite(knowledge, before, after, keep_feed=False)  # listeners start again
     if not store.commit(commit._replace(control=control)):
         raise StoreUnavailableError(f"{store.description} is busy with another write")
     ChangeFlag(store.data_dir).set()

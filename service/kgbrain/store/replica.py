@@ -151,7 +151,7 @@ class Replica:
         except StoreFullError:
             if not has_waste(self.head, self.knowledge):
                 raise
-        compact(self.store)
+        compact(self.store, is_full=True)
         return self._commit(write)
 
     def _commit(self, write: Write) -> _Made:

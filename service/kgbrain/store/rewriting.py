@@ -39,11 +39,15 @@ def needs_compacting(head: Head, knowledge: Knowledge) -> bool:
 
 def has_waste(head: Head, knowledge: Knowledge) -> bool:
     """Would compacting give back room enough to be worth it, in a full store?"""
-    return head.weight > (1 + WASTED_SHARE) * knowledge.size + ENTRY_WEIGHT
+    surplus = head.weight - knowledge.size_without_feed - ENTRY_WEIGHT * 3  # the fewest entries
+    return surplus > WASTED_SHARE * head.weight
 
 
-def compact(store: Store, *, only_if_needed: bool = False) -> None:
-    """Other writers wait meanwhile. Every replica then loads the new log."""
+def compact(store: Store, *, only_if_needed: bool = False, is_full: bool = False) -> None:
+    """Other writers wait meanwhile. Every replica then loads the new log.
+
+    A full store gives up its feed too, which holds on to all that was removed.
+    """
     with store.turn():
         knowledge, head, _ = snapshot.load(store)
         knowledge.revision = head.revision
@@ -51,7 +55,7 @@ def compact(store: Store, *, only_if_needed: bool = False) -> None:
         if needs_compacting(head, knowledge) or not only_if_needed:
             knowledge.apply(expiries := announced(knowledge, knowledge.now()))
             after = head._replace(revision=head.revision + expiries.size)
-            store.commit(rewrite(knowledge, head, after))
+            store.commit(rewrite(knowledge, head, after, keep_feed=not is_full))
 
 
 def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
@@ -59,7 +63,8 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     knowledge = Knowledge()
     store.clock.record()
     knowledge.timeline, now = store.clock.timeline, store.clock.now()
-    batch = without_feed(plan(write, knowledge, nullcontext(), now).batch)
+    batch = plan(write, knowledge, nullcontext(), now).batch
+    batch = replace(batch, changes=batch.changes[:0], feed_start=FROM_NOW_ON)
     committed = False
     while not committed:
         with store.turn():
@@ -73,17 +78,16 @@ def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     ChangeFlag(store.data_dir).set()
 
 
-def rewrite(knowledge: Knowledge, before: Head, after: Head) -> Commit:
+def rewrite(knowledge: Knowledge, before: Head, after: Head, *, keep_feed: bool = True) -> Commit:
     """A log of the knowledge alone. `after` gives its epoch, revision and count of changes."""
-    return commit_of(whole_batch(knowledge), before, after.before_entries(new_stamp()))
+    return commit_of(
+        whole_batch(knowledge, keep_feed=keep_feed), before, after.before_entries(new_stamp())
+    )
 
 
-def without_feed(batch: Batch) -> Batch:
-    """For a log that listeners cannot go on into."""
-    return replace(batch, changes=batch.changes[:0], feed_start=FROM_NOW_ON)
-
-
-def whole_batch(knowledge: Knowledge, erased: Erased | None = None) -> Batch:
+def whole_batch(
+    knowledge: Knowledge, erased: Erased | None = None, *, keep_feed: bool = True
+) -> Batch:
     """What makes this knowledge from none. Names that nothing holds are dropped.
 
     The rest keep their order, and with it every tie among answers.
@@ -94,8 +98,9 @@ def whole_batch(knowledge: Knowledge, erased: Erased | None = None) -> Batch:
     intervals = knowledge.history.kept(now)
     changes, feed_start = knowledge.feed.kept(now, retention)
     changes = changes.copy()
+    if erased or not keep_feed:  # to tell what was erased would be to name it
+        changes, feed_start = changes[:0], FROM_NOW_ON
     if erased:
-        changes, feed_start = changes[:0], FROM_NOW_ON  # to tell what went would be to name it
         intervals = intervals[~np.isin(facts_of(intervals)[:, ::2], erased.entities).any(axis=1)]
         intervals["source"][np.isin(intervals["source"], erased.sources)] = MISSING
         kept = ~np.isin(statements.facts[:, ::2], erased.entities).any(axis=1)

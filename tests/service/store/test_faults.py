@@ -91,6 +91,7 @@ def test_a_batch_that_fills_redis_is_whole_and_the_next_is_absent(tmp_path):
 
 def test_a_full_redis_takes_removals_and_compacting_gives_room_back(tmp_path):
     def fill():
+        redis.client.client_kill_filter(_type="normal")  # their buffers would shrink later
         redis.client.config_set("maxmemory", redis.client.info("memory")["used_memory"] - 200_000)
 
     with RedisServer(tmp_path / "redis") as redis, open_store(tmp_path, redis.url) as store:

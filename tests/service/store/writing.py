@@ -65,3 +65,4 @@ def check_a_full_store_takes_removals(replica, fill):
             return write(replica, "add", *more)
 
     wait_until(has_room, 10)
+    assert b"thing" not in b"".join(replica.store.read(0).entries)
