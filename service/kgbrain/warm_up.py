@@ -1,5 +1,8 @@
 """`python -m kgbrain.warm_up` compiles the serving kernels, so that no start waits for it."""
 
+from kgbrain.habits.calendar import days_before
+from kgbrain.habits.features import Asked, describe
+from kgbrain.habits.trails import trail_of
 from kgbrain.knowledge import Knowledge
 from kgbrain.knowledge.directory import Directory
 from kgbrain.knowledge.records import INTERVAL, records
@@ -21,7 +24,10 @@ def load_knowledge_kernels() -> None:
     knowledge.stored_rows(knowledge.statements().facts)
     Directory(knowledge).entities.called("A")
     knowledge.history.add(records(INTERVAL, knowledge.statements().facts))
-    knowledge.history.of(0, 0, 0.0)
+    history, asked = knowledge.history, Asked(0, 0.0, 1.0, *days_before(1e9, None))
+    history.of(0, 0, 0.0)
+    trail_of(history.chains, 0, 0, 0.0, 1.0)
+    describe(history.chains, 0, history.heads, history.heads, asked)
 
 
 if __name__ == "__main__":

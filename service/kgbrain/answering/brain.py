@@ -19,6 +19,7 @@ class Brain:
         self, knowledge: Knowledge, model: LoadedModel | None, settings: AnswerSettings
     ) -> None:
         self.knowledge, self.model = knowledge, model
+        self.time_zone = settings.time_zone
         self.reasoning = Reasoning(knowledge, settings.class_relations)
         self.predictor = Predictor(
             model,

@@ -6,6 +6,9 @@ from itertools import islice
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import example_evidence, guessed_evidence, proof_evidence
+from kgbrain.answering.habit_evidence import habit_evidence
+from kgbrain.answering.habits import Habits
+from kgbrain.answering.moments import holds_at, statements_at
 from kgbrain.reasoning.instances import examples
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.reasoner import Reasoner
@@ -29,6 +32,8 @@ class Inference:
         *,
         with_examples: bool = False,
         most_inherited: int | None = MOST_INHERITED,
+        habits: Habits | None = None,
+        at: float | None = None,
     ) -> None:
         """`with_examples` answers a question about a class through its instances too."""
         self._brain, self._question = brain, question
@@ -39,6 +44,10 @@ class Inference:
         self.instances: dict[str, str] = {}  # by the answers that only an instance has
         if with_examples:
             self._add_examples()
+        self.habits, self._room = dict(habits.answers if habits else {}), habits
+        self._stored = () if at is None else statements_at(brain, question, at).keys()
+        if at is not None:
+            self._keep_those_of(at)
 
     @property
     def truncated(self) -> bool:
@@ -48,7 +57,9 @@ class Inference:
         self, ranking: Ranking, k: int, candidates: Collection[str] | None = None
     ) -> list[Guess]:
         """Likeliest first. Of two that are as likely, the entailed one."""
-        guesses = self.guesses(ranking, k, candidates)
+        guesses = self._with_habits(
+            self.guesses(ranking, k + len(self._stored), candidates), candidates
+        )
         for guess in guesses:
             weak = self._proofs.get(guess.entity)
             if weak and guess.probability > weak.probability:
@@ -88,15 +99,40 @@ class Inference:
         return [_scaled(guess, room) for guess in kept[:k]]
 
     def basis(self, entity: str) -> Basis:
-        return "entailed" if entity in self._proofs else "guess"
+        return (
+            "entailed" if entity in self._proofs else "habit" if entity in self.habits else "guess"
+        )
 
     def evidence(self, probabilities: Mapping[str, float]) -> dict[str, list[Evidence]]:
-        guessed = {name: p for name, p in probabilities.items() if name not in self._proofs}
+        guessed = {name: p for name, p in probabilities.items() if self.basis(name) == "guess"}
         evidence = guessed_evidence(self._brain, self._question, guessed) if guessed else {}
         for entity in probabilities.keys() - guessed.keys():
+            if entity not in self._proofs:
+                evidence[entity] = [habit_evidence(self.habits[entity])]
+                continue
             cite = example_evidence if entity in self.instances else proof_evidence
             evidence[entity] = [cite(self._brain, self._proofs[entity])]
         return evidence
+
+    def _with_habits(self, guesses: list[Guess], candidates: Collection[str] | None) -> list[Guess]:
+        """The habits, and the guesses in the room that they leave."""
+        guesses = [guess for guess in guesses if guess.entity not in self._stored]
+        if not self._room:
+            return guesses
+        rooms = ((guess, self._room.room_for(guess.entity)) for guess in guesses)
+        found = {guess.entity: _scaled(guess, room) for guess, room in rooms if room}
+        for entity, habit in list(self.habits.items()):
+            if entity in found and found[entity].probability > habit.probability:
+                del self.habits[entity]
+            elif candidates is None or entity in candidates:
+                found[entity] = _at_probability(entity, habit.probability)
+        return list(found.values())
+
+    def _keep_those_of(self, at: float) -> None:
+        for entity, proof in list(self._proofs.items()):
+            if entity in self._stored or not holds_at(self._brain, proof, at):
+                del self._proofs[entity]
+                self.instances.pop(entity, None)
 
     def _add_examples(self) -> None:
         for answer, (instance, proof, _) in examples(self._reasoner, self._question).items():

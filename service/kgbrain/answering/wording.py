@@ -45,8 +45,11 @@ def template(brain: Brain, relation: str) -> str:
 
 def say(brain: Brain, triple: Triple) -> str:
     head, relation, tail = triple
-    names = {"head": spoken(brain, head), "tail": spoken(brain, tail)}
-    wording = template(brain, relation).removesuffix(".")
+    return fill(template(brain, relation), spoken(brain, head), spoken(brain, tail))
+
+
+def fill(wording: str, head: str, tail: str) -> str:
+    names, wording = {"head": head, "tail": tail}, wording.removesuffix(".")
     if names["tail"][:1].lower() in "aeio":
         wording = wording.replace(" a {tail}", " an {tail}")
     return _SLOT.sub(lambda slot: names[slot[1]], wording)

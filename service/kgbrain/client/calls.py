@@ -24,6 +24,7 @@ class QueryOptions(TypedDict, total=False):
     candidates: list[str]
     min_probability: float
     explain: bool
+    at: float
 
 
 class Query(QueryOptions, total=False):
@@ -99,9 +100,11 @@ def complete_batch(
     return Call("POST", "/complete/batch", read, body, least_timeout=_BULK_TIMEOUT)
 
 
-def check(self: Session, head: str, relation: str, tail: str) -> Call[schemas.Check]:
+def check(
+    self: Session, head: str, relation: str, tail: str, *, at: float | None = None
+) -> Call[schemas.Check]:
     """A verdict on one statement."""
-    body = {"head": head, "relation": relation, "tail": tail, **_freshness(self)}
+    body = {"head": head, "relation": relation, "tail": tail, "at": at, **_freshness(self)}
     return Call("POST", "/check", reader(schemas.Check), body)
 
 

@@ -109,7 +109,9 @@ class History:
         that wavers over one thing costs the others nothing.
         """
         rows = self.rows
-        rows = rows[(rows["head"] != GONE) & (rows["last_seen"] >= self.retention.start(now))]
+        rows = rows.compress(
+            (rows["head"] != GONE) & (rows["last_seen"] >= self.retention.start(now))
+        )
         rows = rows.take(np.argsort(rows["last_seen"], kind="stable"))
         if len(rows) <= self.retention.rows:
             return rows

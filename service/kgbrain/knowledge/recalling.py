@@ -56,7 +56,7 @@ def recall(
     if (head := knowledge.vocabulary.entities.get(pattern.head or "")) is not None:
         rows = history.of(head, ANY_RELATION, since)
     overlaps = (rows["last_seen"] >= since) & (rows["first_seen"] <= to_store(period.until))
-    return rows[pattern.matches(knowledge, rows) & overlaps & (rows["denied"] == denied)]
+    return rows.compress(pattern.matches(knowledge, rows) & overlaps & (rows["denied"] == denied))
 
 
 def newest_page(rows: Records, limit: int, cursor: str | None) -> tuple[Records, str | None]:

@@ -160,7 +160,7 @@ class KnowledgeState:
         kept = np.flatnonzero(folded.rows != NO_ROW)
         rows = folded.rows[kept]
         if len(batch.sources):
-            details = details._replace(source=source_ids[details.source])
+            details = details._replace(source=source_ids.astype(np.int32)[details.source])
         new_values: tuple[Any, ...] = *details, batch.revisions
         for column, values in zip((*self._details, self._revisions), new_values, strict=True):
             column.array[rows] = values[kept]

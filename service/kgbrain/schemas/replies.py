@@ -24,6 +24,7 @@ EvidenceKind = Literal[
     "rule",
     "class",
     "conflict",
+    "habit",
     "path",
     "star",
     "network",
@@ -61,6 +62,7 @@ class Answer:
     expires_at: float | None = None
     source: str | None = None
     instance: str | None = None  # of the class asked about: the one that has this answer
+    last_seen: float | None = None  # of a sighting or a habit: when this was last seen to be so
 
 
 @dataclass

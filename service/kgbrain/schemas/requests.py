@@ -96,6 +96,7 @@ class Query(Body):
     )
     min_probability: Probability | None = None
     explain: bool = Field(False, description="Give each answer its evidence.")
+    at: Moment | None = Field(None, description="Ask about this moment, past or future.")
     min_revision: Revision | None = None
 
     @model_validator(mode="after")
@@ -130,6 +131,7 @@ class Claim(Body):
     head: Name
     relation: Name
     tail: Name
+    at: Moment | None = Field(None, description="Ask about this moment, past or future.")
     min_revision: Revision | None = None
 
 

@@ -75,7 +75,8 @@ def _seen_since(knowledge: Knowledge, stated: Rows) -> Rows:
     history, times = knowledge.history, stated.details.updated_at
     behind = history.latest(stated.facts[:, 0]) > times
     pairs = np.unique(stated.facts[behind, :2], axis=0).tolist() if behind.any() else []
-    newer = [history.of(*pair, times[behind].min(), RECENT_INTERVALS) for pair in pairs]
+    since = times[behind].min(initial=np.inf)
+    newer = [history.of(head, relation, since, RECENT_INTERVALS) for head, relation in pairs]
     seen = joined([history.rows[:0], *newer])
     return Rows(facts_of(seen), details_of(seen))
 

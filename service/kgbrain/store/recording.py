@@ -53,7 +53,7 @@ def between(intervals: Records, start: float, now: float) -> Records:
         return intervals
     for field in ("first_seen", "last_seen"):
         intervals[field] = np.minimum(intervals[field], now)
-    return intervals[(intervals["last_seen"] >= start) | (intervals["action"] == ERASING)]
+    return intervals.compress((intervals["last_seen"] >= start) | (intervals["action"] == ERASING))
 
 
 def _in_order(intervals: Records) -> Records:

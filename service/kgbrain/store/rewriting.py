@@ -15,7 +15,7 @@ from kgbrain.store.change_flag import ChangeFlag
 from kgbrain.store.entries import ENTRY_WEIGHT, commit_of
 from kgbrain.store.log import Commit, Head, Store, new_stamp
 from kgbrain.store.writes import Write, plan
-from kgbrain_model.arrays import Ints
+from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.graph.names import MISSING
 
 WASTED_SHARE = 0.01
@@ -101,9 +101,9 @@ def whole_batch(
     if erased or not keep_feed:  # to tell what was erased would be to name it
         changes, feed_start = changes[:0], FROM_NOW_ON
     if erased:
-        intervals = intervals[~np.isin(facts_of(intervals)[:, ::2], erased.entities).any(axis=1)]
+        intervals = intervals[~_name_any(facts_of(intervals), erased.entities)]
         intervals["source"][np.isin(intervals["source"], erased.sources)] = MISSING
-        kept = ~np.isin(statements.facts[:, ::2], erased.entities).any(axis=1)
+        kept = ~_name_any(statements.facts, erased.entities)
         statements, revisions = statements.take(kept), revisions[kept]
         statements.details.source[np.isin(statements.details.source, erased.sources)] = MISSING
         entities = np.flatnonzero(np.bincount(statements.facts[:, ::2].ravel()))
@@ -137,3 +137,7 @@ def whole_batch(
             for id, definition in by_id.items()
         },
     )
+
+
+def _name_any(facts: Ints, entities: Ints) -> Flags:
+    return np.isin(facts[:, 0], entities) | np.isin(facts[:, 2], entities)

@@ -1,0 +1,1 @@
+"""Where a thing is between sightings, from what it has done before."""
