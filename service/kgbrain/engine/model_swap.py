@@ -70,6 +70,10 @@ class ModelSwap:
     def _is_restored(self) -> bool:
         return self._store.head().epoch != self._replica.head.epoch
 
+    def _is_unlisted(self) -> bool:
+        serving = self.brain.model_id
+        return serving is not None and serving not in read_control(self._store).versions
+
     def _choose(self, control: Control) -> LoadedModel | None:
         """The active model, or else the newest sound one."""
         models = (self._load(model_id, control) for model_id in control.choices)
@@ -116,17 +120,13 @@ class ModelSwap:
         After a restore or an erasure, so does the model that belongs to that knowledge.
         """
         with ExitStack() as held:
-            chosen = []
+            model, is_chosen = None, False
             with suppress(StoreError):
-                serving = self.brain.model_id
-                if self._is_restored() or serving not in (
-                    None,
-                    *read_control(self._store).versions,
-                ):
+                if self._is_restored() or self._is_unlisted():
                     held.enter_context(self._loading)
-                    chosen = [self._choose(read_control(self._store))]
+                    model, is_chosen = self._choose(read_control(self._store)), True
             with self._joining:
-                brain = Brain(knowledge, chosen[0] if chosen else self.brain.model, self._settings)
+                brain = Brain(knowledge, model if is_chosen else self.brain.model, self._settings)
                 with self._replica.lock:
                     yield
                     self.brain = brain

@@ -15,6 +15,7 @@ from tests.service.store.writing import fact, write
 
 PERSON, PHONE = "zebulon_quux", "phone_5550199"
 TRACES = b"zebulon", b"quux", b"zebby", PHONE.encode()
+KEY = IdempotencyKey("turn-17", "request")
 
 
 def model_of_the_person(path):
@@ -33,10 +34,8 @@ def tell_of_the_person(store):
     replica = Replica(store)
     replica.write(Write([fact(f"{PERSON} has_phone {PHONE}")], idempotency_key=KEY))
     write(replica, "add", f"{PERSON} found_in room1", f"thing2 held_by {PERSON}", ttl=600)
-    seen = {
-        "expires_at": time.time() - 30,
-        "updated_at": time.time() - 60,
-    }  # these are in the history alone
+    # These are in the history alone.
+    seen = {"expires_at": time.time() - 30, "updated_at": time.time() - 60}
     write(replica, "add", f"{PERSON} found_in room2", f"thing4 held_by {PERSON}", **seen)
     write(replica, "add", "thing3 found_in room2", source=PERSON, **seen)
     write(replica, "deny", f"{PERSON} made_of material0", create=True)
@@ -54,9 +53,6 @@ def tell_of_the_person(store):
     definitions["relation", "held_by"] = {"says": "{head} is with {tail}, Zebby", "guess": False}
     replica.write(Write(labels=labels, definitions=definitions))
     return replica
-
-
-KEY = IdempotencyKey("turn-17", "request")
 
 
 def has_trace(data: bytes) -> bool:

@@ -19,6 +19,8 @@ def traces_in_answers(server) -> list[str]:
     replies = [
         http.get("/entities", params={"q": "zeb"}),
         http.get("/triples", params={"limit": 10_000}),
+        http.get("/history"),
+        http.get("/history", params={"relation": "found_in", "tail": "room2"}),
         http.get("/rules"),
         http.get("/relations"),
         http.get("/suggestions"),
@@ -37,7 +39,10 @@ def test_every_replica_forgets_a_run_is_stopped_and_a_new_model_is_trained(
     options = "--redis-url", redis_url, "--data-dir"
     first = serve(*options, store.data_dir, env={"KGBRAIN_STEPS": "100"}, retrain=True)
     second = serve(*options, kept / "other", "--model", tmp_path / "first")
-    assert len(traces_in_answers(second)) >= 5
+    assert len(traces_in_answers(second)) >= 7
+    before = first.get("/stats")["revision"]
+    first.tell(("thing6", "held_by", PERSON))
+    assert has_trace(second.http.get("/changes", params={"after": before}).content)
     problem(first.http.post("/forget", json={"entities": []}), 422, "invalid_request")
     stale = wait_until(lambda: read_control(store).lease).token  # the old format makes a run due
     wait_until(lambda: retrain_status(store).progress.stage == "loading torch")
@@ -48,6 +53,9 @@ def test_every_replica_forgets_a_run_is_stopped_and_a_new_model_is_trained(
         assert traces_in_answers(first) == []
         assert not (runs_folder(store) / stale).exists()
         wait_until(lambda: not traces_in_answers(second) and not files_with_traces(kept))
+    for server in (first, second):
+        problem(server.http.get("/changes", params={"after": before}), 410, "start_again")
+    assert [one["head"] for one in second.get("/history", tail="room2")["sightings"]] == ["thing3"]
     assert all(status == 200 and model for status, model in seen)
 
     def trained():
