@@ -47,6 +47,7 @@ class ModelSwap:
         self._store = replica.store
         self._refusals: dict[str, _Refusal] = {}
         self._needs_retraining = False
+        self._found_gone: str | None = None
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="model-swap", daemon=True)
         self.brain = Brain(replica.knowledge, None, settings)
@@ -83,9 +84,7 @@ class ModelSwap:
         return model
 
     def _load(self, id: str, control: Control) -> LoadedModel | None:
-        if id == self.brain.model_id:  # its files may have gone with a store that was put back
-            is_gone = not self._registry.path(id).exists()
-            self._needs_retraining |= is_gone and is_home(self._store, control)
+        if id == self.brain.model_id:
             return self.brain.model
         earlier = self._refusals.get(id)
         if earlier and time.monotonic() < earlier.retry_at:
@@ -131,12 +130,23 @@ class ModelSwap:
                     yield
                     self.brain = brain
 
+    def _check_folder(self) -> None:
+        """A model that is in memory alone would be lost at the next start."""
+        id = self.brain.model_id
+        if id and id != self._found_gone and not self._registry.path(id).exists():
+            control = read_control(self._store)  # afterwards: it may have been retired
+            if control.active == id and is_home(self._store, control):
+                log.error("the serving model's folder is gone", extra={"model": id})
+                self._needs_retraining = True
+            self._found_gone = id
+
     def _watch(self) -> None:
         tidied = None
         while not self._stopping.wait(POLL_SECONDS):
             try:
                 with suppress(StoreError):  # the replica reports outages
                     self.refresh()
+                    self._check_folder()
                     if self._needs_retraining:
                         request_retrain(self._store)
                         self._needs_retraining = False

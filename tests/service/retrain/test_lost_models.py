@@ -46,6 +46,19 @@ def test_the_newest_sound_model_serves_until_a_run_has_replaced_the_pinned_one(s
     assert (control.active in (result.model, "sound"), control.pinned) == (True, False)
 
 
+def test_a_model_whose_folder_goes_serves_on_and_is_retrained(store):
+    registry = Registry(store)
+    registry.adopt(SMALL_MODEL)
+    swap = swap_on(store)
+    swap.start()
+    try:
+        registry.remove(registry.active_id())
+        wait_until(lambda: retrain_status(store).state == "queued")
+    finally:
+        swap.stop()
+    assert swap.brain.model_id == registry.active_id()
+
+
 def test_a_second_service_with_its_own_folder_cannot_break_the_first(tmp_path):
     with (
         RedisServer(tmp_path / "redis") as redis,

@@ -60,6 +60,10 @@ def main(disk, elsewhere):
         assert server.stop() == 0
         assert "Traceback" not in server.output()
 
+    fill(disk)
+    run_kgbrain("backup", "--data-dir", stopped, "--out", elsewhere / "full.zip", check=True)
+    refusal = run_kgbrain("backup", "--data-dir", stopped, "--out", disk / "full.zip").stderr
+    assert f"cannot write {disk / 'full.zip'}: No space left" in refusal
     for folder in folders:
         fill(disk)
         assert places(folder) == ["hall"]
