@@ -141,14 +141,23 @@ class SqliteStore(Store):
             return dict(db.execute("SELECT key, reply FROM receipts"))
 
     def amend_receipts(self, replies: Mapping[str, str]) -> None:
-        with self.turn(), self._connection() as db, db:
-            db.execute("BEGIN IMMEDIATE")
-            db.executemany("UPDATE receipts SET reply = ?2 WHERE key = ?1", replies.items())
+        def amend() -> bool:
+            with self._connection() as db, db:
+                db.execute("BEGIN IMMEDIATE")
+                db.executemany("UPDATE receipts SET reply = ?2 WHERE key = ?1", replies.items())
+            return True
+
+        with self.turn():
+            self._even_if_full(amend)
 
     def scrub(self) -> list[str]:
-        with self.turn(), self._connection() as db:
-            db.execute("VACUUM")  # leaves no free page, and no slack from an earlier row
-            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        def vacuum() -> bool:
+            with self._connection() as db:
+                db.execute("VACUUM")  # leaves no free page, and no slack from an earlier row
+                return not db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+
+        with self.turn():
+            if not self._even_if_full(vacuum):
                 raise StoreUnavailableError(f"{self.description} is held by a long read")
         return []
 
@@ -157,9 +166,13 @@ class SqliteStore(Store):
             return str(db.execute("SELECT control FROM state").fetchone()[0])
 
     def swap_control(self, before: str, after: str) -> bool:
-        update = "UPDATE state SET control = ? WHERE control = ?"
-        with self.turn(), self._connection() as db:
-            return db.execute(update, (after, before)).rowcount == 1
+        def swap() -> bool:
+            update = "UPDATE state SET control = ? WHERE control = ?"
+            with self._connection() as db:
+                return db.execute(update, (after, before)).rowcount == 1
+
+        with self.turn():
+            return self._even_if_full(swap)
 
     def note(self, name: str) -> str:
         with self._connection() as db:

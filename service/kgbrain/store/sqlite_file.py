@@ -71,7 +71,8 @@ class SqliteFile:
         try:
             size = min(RESERVE_BYTES, shutil.disk_usage(self.path.parent).total // _RESERVE_SHARE)
             self._reserve.touch(0o600)
-            self._reserve.write_bytes(os.urandom(size))  # which no file system can compress
+            # Random, to resist compression, but not ASCII, or it would spell names by chance.
+            self._reserve.write_bytes(os.urandom(size).translate(bytes(range(128, 256)) * 2))
         except OSError as error:
             if error.errno in (errno.ENOSPC, errno.EDQUOT):
                 self._reserve.unlink(missing_ok=True)

@@ -179,6 +179,13 @@ def test_another_host_clears_its_own_folder(store, kept, redis_url, tmp_path):
     assert files_with_traces(kept) == []
 
 
+@redis_only
+def test_a_full_redis_forgets(store, kept, redis_url):
+    with redis.from_url(redis_url) as client:
+        client.config_set("maxmemory", 1)
+    assert (forget(store, [PERSON]).remains, files_with_traces(kept)) == ([], [])
+
+
 @pytest.mark.parametrize("barred", ["bgrewriteaof", "@dangerous"])
 def test_the_reply_says_what_redis_does_not_allow(kept, barred):
     with RedisServer(kept / "redis") as server, open_store(kept / "data", server.url) as store:

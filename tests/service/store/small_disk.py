@@ -8,10 +8,18 @@ from pathlib import Path
 
 import pytest
 
+from kgbrain.forgetting import forget
+from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
+from tests.service.forgetting.person import (
+    PERSON,
+    files_with_traces,
+    model_of_the_person,
+    tell_of_the_person,
+)
 from tests.service.processes import run_kgbrain
 from tests.service.server import Server, as_object, entities, problem
 from tests.service.store.writing import check_a_full_store_takes_removals, tails, write
@@ -39,6 +47,15 @@ def main(disk, elsewhere):
     with open_store(disk / "busy", None) as store:
         check_a_full_store_takes_removals(Replica(store), lambda: fill(disk))
     (disk / "filler").unlink()
+
+    with open_store(disk / "person", None) as store:
+        Registry(store).adopt(model_of_the_person(elsewhere / "model"))
+        tell_of_the_person(store)
+        fill(disk)
+        forget(store, [PERSON])
+        assert files_with_traces(store.data_dir) == []
+    (disk / "filler").unlink()
+    shutil.rmtree(disk / "person")
 
     # As a stop, a kill, and a copy of the files leave it.
     folders = stopped, killed, copied = [disk / name for name in ("stopped", "killed", "copied")]
