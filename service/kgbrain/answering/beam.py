@@ -1,6 +1,6 @@
 """Joins whose links may be guessed: a beam search, which asks the model only a few questions.
 
-A link's probability is the one that `/complete` gives it, and a match's is their product. Only
+A link's probability comes from `/complete`'s, and a match's is the product of its links'. Only
 shortlisted guesses are links: the scores beyond a shortlist are not probabilities.
 """
 
@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
+from math import prod
 
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.inference import Inference
@@ -18,7 +19,7 @@ from kgbrain.reasoning.reasoner import Reasoner
 from kgbrain_model.facts import CONFIDENT, Question, Triple
 from kgbrain_model.inference.ranking import Ranking
 
-QUESTIONS = 24  # ranked for one query, beside those about its own names
+QUESTIONS = 20  # ranked for one query, beside those about its own names
 GUESSES = 80  # taken from one question: its shortlist
 WIDTH = 200  # matches kept after a step, beside all the confident ones
 FURTHER_WAYS = 0.5  # ways to one answer err together, so each counts this much of the one before
@@ -124,9 +125,22 @@ class _Search:
             self._guesses[question] = {guess.entity: guess.probability for guess in guesses}
 
     def _probability(self, triple: Triple) -> float:
+        """The geometric mean of what its two ends say, where both have been asked.
+
+        One end alone is too bold: its answer takes it for granted that the question has one.
+        """
         head, relation, tail = triple
-        forward = self._guesses.get(Question(head, relation), {}).get(tail)
-        return forward or self._guesses.get(Question(tail, relation, True), {}).get(head, 0.0)
+        said, bounds = [], []
+        for question, answer in (
+            (Question(head, relation), tail),
+            (Question(tail, relation, True), head),
+        ):
+            guesses = self._guesses.get(question, {})
+            if answer in guesses:
+                said.append(guesses[answer])
+            elif guesses:
+                bounds.append(next(reversed(guesses.values())))  # the least on its shortlist
+        return prod(said + bounds) ** (1 / len(said + bounds)) if said else 0.0
 
     def _is_open(self, goal: Goal) -> bool:
         """Whether a question that is yet to be ranked could give the goal a guess."""

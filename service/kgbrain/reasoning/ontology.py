@@ -12,6 +12,7 @@ TYPE, FIRST, REST, NIL = map(spellings, ("rdf:type", "rdf:first", "rdf:rest", "r
 SUBCLASS, SUBPROPERTY = spellings("rdfs:subClassOf"), spellings("rdfs:subPropertyOf")
 SAME_CLASS, SAME_PROPERTY = spellings("owl:equivalentClass"), spellings("owl:equivalentProperty")
 INVERSE, CHAIN = spellings("owl:inverseOf"), spellings("owl:propertyChainAxiom")
+_READ = *TYPE, *FIRST, *REST, *SUBPROPERTY, *SAME_PROPERTY, *INVERSE, *CHAIN
 TRAIT_CLASSES = {
     "symmetric": spellings("owl:SymmetricProperty"),
     "transitive": spellings("owl:TransitiveProperty"),
@@ -24,6 +25,7 @@ class Ontology:
 
     def __init__(self, knowledge: Knowledge) -> None:
         self._knowledge = knowledge
+        self._in_use = {name for name in _READ if name in knowledge.relations}
 
     def traits(self, relation: str) -> list[str]:
         classes = set(self._answers(relation, TYPE))
@@ -43,7 +45,7 @@ class Ontology:
     def relations(self) -> Iterator[str]:
         """Those that an axiom may give facts."""
         for name in (*SUBPROPERTY, *SAME_PROPERTY, *INVERSE, *CHAIN):
-            if name in self._knowledge.relations:
+            if name in self._in_use:
                 yield from self._knowledge.subjects(name, False)
                 if name not in CHAIN:
                     yield from self._knowledge.subjects(name, True)
@@ -66,6 +68,6 @@ class Ontology:
         return [
             answer
             for name in names
-            if name in self._knowledge.relations
+            if name in self._in_use
             for answer in self._knowledge.answers(Question(subject, name, inverse))
         ]
