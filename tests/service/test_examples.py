@@ -3,10 +3,13 @@
 import re
 import subprocess
 import sys
+from datetime import datetime
 
+from kgbrain.demo.days import recent_days
 from kgbrain_model.formats import read_file
-from tests.service.pages import ROOT
+from tests.service.pages import ROOT, run_block, shell_blocks
 from tests.service.processes import environment
+from tests.service.server import succeeded
 
 
 def blocks(page):
@@ -22,14 +25,26 @@ def run(*command, cwd=None, **variables):
     return done.stdout
 
 
-def test_the_dialogue_clarifies_gives_a_reason_and_takes_a_correction(serve, household_model):
+def test_the_dialogue_and_the_time_page_run_on_the_demos_days(serve, household_model, tmp_path):
     service = serve("--model", household_model)
+    days = {"params": {"filename": "days.jsonl"}, "content": recent_days(datetime.now())}
+    succeeded(service.http.post("/triples/import", **days))
     turns = run(sys.executable, ROOT / "examples/dialogue.py", service.url).splitlines()
-    question, guess, _, answer = (turn for turn in turns if turn.startswith("Robot"))
+    question, guess, _, answer, _, habit, other, found, milk = (
+        turn for turn in turns if turn.startswith("Robot")
+    )
     assert "hairbrush" in question
     assert "toothbrush" in question
     assert re.match(r"Robot: Probably in the bathroom\. .*because", guess)
     assert answer == "Robot: It is in the bedroom."
+    assert re.match(r"Robot: Try the .*\. I last saw the door key in the .* at \d+:10", habit)
+    place = re.match(r"Robot: Then try the (.*?)\.", other)[1]
+    assert (place in habit.split(".")[0], found.endswith(f"in the {place}.")) == (False, True)
+    assert "the open milk is in the fridge" in milk
+
+    for block in shell_blocks("time.md"):
+        printed = run_block(block, service.url, tmp_path, {"KGBRAIN_URL": service.url})
+        assert "spare_pen" in printed or "milk_1" in printed or '"revision"' in printed
 
 
 def test_the_client_page_runs(serve, household_model):

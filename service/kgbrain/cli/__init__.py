@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from kgbrain.cli.asking import ask, changes, history, query
 from kgbrain.cli.backup import backup, restore
 from kgbrain.cli.complete import complete
 from kgbrain.cli.datasets import datasets
@@ -31,6 +32,10 @@ app.command()(train)
 app.command()(evaluate)
 app.command()(complete)
 app.command()(serve)
+app.command()(ask)
+app.command()(query)
+app.command()(history)
+app.command()(changes)
 app.command("import")(import_)
 app.command()(export)
 app.command()(forget)

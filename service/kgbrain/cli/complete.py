@@ -1,25 +1,31 @@
 """`kgbrain complete`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kgbrain.cli.options import Json, option
 from kgbrain_model.errors import InputError
 
+if TYPE_CHECKING:
+    from kgbrain.schemas.replies import Completion
+
+Side = Annotated[str, typer.Argument(help="An entity, or '?'.")]
+MostAnswers = Annotated[int, option("k", "At most this many answers.")]
+Explain = Annotated[bool, option("explain", "Give reasons.")]
+
 
 def complete(
     model: Annotated[Path, typer.Argument(help="A model folder.")],
-    head: Annotated[str, typer.Argument(help="An entity, or '?'.")],
+    head: Side,
     relation: str,
-    tail: Annotated[str, typer.Argument(help="An entity, or '?'.")],
-    k: Annotated[int, option("k", "At most this many answers.")] = 10,
-    explain: Annotated[bool, option("explain", "Give reasons.")] = False,
+    tail: Side,
+    k: MostAnswers = 10,
+    explain: Explain = False,
     json: Json = False,
 ) -> None:
     """Answer one question from a model and its own facts, with no service."""
-    import orjson
     from pydantic import ValidationError
 
     from kgbrain.engine import Engine
@@ -30,20 +36,25 @@ def complete(
         query = Query(head=head, relation=relation, tail=tail, k=k, explain=explain)
     except ValidationError as error:
         raise InputError(describe_faults(error.errors())) from None
-    completion = Engine.complete_from_model(model, query, AnswerSettings.load())
+    show_completion(Engine.complete_from_model(model, query, AnswerSettings.load()), json)
+
+
+def show_completion(completion: "Completion", json: bool) -> None:
+    import orjson
+
     if json:
         typer.echo(orjson.dumps(completion))
         return
     for answer in completion.answers:
         origin = "known" if answer.known else answer.basis
-        label = "" if answer.label == answer.entity else f"  ({_printable(answer.label)})"
+        label = "" if answer.label == answer.entity else f"  ({printable(answer.label)})"
         typer.echo(f"{answer.probability:.3f}  {origin:8}  {answer.entity}{label}")
         for evidence in answer.evidence:
-            typer.echo(f"{'':17}{_printable(evidence.text)}")
+            typer.echo(f"{'':17}{printable(evidence.text)}")
     if not completion.confident:
         typer.echo("No answer is confident.", err=True)
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Labels may hold control characters, which a terminal would obey."""
     return text if text.isprintable() else repr(text)

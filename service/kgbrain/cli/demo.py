@@ -1,17 +1,23 @@
 """`kgbrain demo`."""
 
+import asyncio
 import socket
 import subprocess
 import sys
 import threading
 import time
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import typer
 
 from kgbrain.cli.options import Port
 from kgbrain_model.errors import TrainingError
+
+if TYPE_CHECKING:
+    from kgbrain.settings import ServeSettings
 
 HOST = "127.0.0.1"
 TRAINING_STEPS = 500
@@ -21,6 +27,10 @@ The console is at {url}/ and Ctrl-C stops it. Nothing is kept. Try:
 
 curl -s {url}/complete -H 'Content-Type: application/json' \\
   -d '{{"head": "mug", "relation": "found_in", "k": 3, "explain": true}}'
+
+It has also seen a week of the household's life:
+
+kgbrain ask door_key located_at '?' --explain --url {url}
 """
 
 
@@ -40,6 +50,7 @@ def demo(port: Port = 8000) -> None:
         )
         typer.echo("Training a model on the household graph...", err=True)
         _train(DEMO_DATA, model)
+        _tell_of_recent_days(settings, model)
         threading.Thread(target=_invite, args=[port], daemon=True).start()
         server.serve(settings, model, retrain=True)
 
@@ -58,6 +69,19 @@ def _train(data: Path, model: Path) -> None:
                 raise TrainingError("the demo's model could not be trained")
         finally:
             run.kill()
+
+
+def _tell_of_recent_days(settings: "ServeSettings", model: Path) -> None:
+    from kgbrain.demo.days import recent_days
+    from kgbrain.engine import Engine
+    from kgbrain.registry.versions import Registry
+    from kgbrain_model.formats import read_file
+
+    days = model.with_name("days.jsonl")
+    days.write_bytes(recent_days(datetime.now(settings.time_zone)))
+    with settings.open_store() as store:
+        Registry(store).adopt(model)  # its facts seed only an empty store
+        asyncio.run(Engine(store, settings).add_contents(read_file(days)))
 
 
 def _invite(port: int) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.processes import Kgbrain, free_port, wait_until
+from tests.service.processes import Kgbrain, free_port, run_kgbrain, wait_until
 from tests.service.server import is_running
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -109,6 +110,8 @@ def test_the_demo_prints_a_request_that_gets_an_inferred_answer(tmp_path):
         request = re.search(r"curl.*\n.*", demo.output())[0]
         reply = json.loads(subprocess.check_output(request, shell=True))
         assert reply["answers"][0]["entity"] == "kitchen"
+        question = shlex.split(re.search(r"kgbrain (ask .*)", demo.output())[1])
+        assert "habit" in run_kgbrain(*question).stdout
         assert demo.stop() == 0
     assert not list(temporary.glob("kgbrain-demo-*"))
 
