@@ -2,7 +2,8 @@
 
     python -m benchmarks.habits.camera --minutes 20
 
-One thing moves each second. Each minute it prints the peaks of the service's memory and of Redis's.
+One thing moves each second. Each minute it prints the peaks of the service's memory, of Redis's
+and of the log's. Redis also holds a receipt for each write's idempotency key, up to its own bound.
 It fails unless the history has one interval for each stay, and a listener has heard of each move.
 """
 
@@ -52,12 +53,13 @@ def main(minutes: int = 20) -> None:
             camera, started = Camera(Client(service.url, timeout=60)), time.monotonic()
             serving = psutil.Process(service.process.pid)
             for minute in range(1, minutes + 1):
-                serving_mb = redis_mb = 0.0
+                serving_mb = redis_mb = log_mb = 0.0
                 while time.monotonic() < started + 60 * minute:
                     camera.look()
                     if camera.frames % FRAMES_A_SECOND == 0:
                         serving_mb = max(serving_mb, serving.memory_info().rss / 2**20)
                         redis_mb = max(redis_mb, redis.client.info("memory")["used_memory"] / 2**20)
+                        log_mb = max(log_mb, redis.client.memory_usage("kgbrain:log", 0) / 2**20)
                     time.sleep(max(started + camera.frames / FRAMES_A_SECOND - time.monotonic(), 0))
                 camera.listen()
                 row = {
@@ -66,6 +68,7 @@ def main(minutes: int = 20) -> None:
                     "intervals": camera.intervals(),
                     "serving_mb": round(serving_mb),
                     "redis_mb": round(redis_mb, 1),
+                    "log_mb": round(log_mb, 2),
                     "serving_cpu_seconds": round(sum(serving.cpu_times()[:2])),
                 }
                 print(json.dumps(row), flush=True)

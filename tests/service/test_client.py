@@ -223,7 +223,11 @@ def test_an_uploaded_kitchen_map_answers_by_local_names(serve, shared_data):
 
 def test_both_clients_have_the_same_methods():
     def methods(kind):
-        return {n: inspect.signature(f) for n, f in vars(kind).items() if not n.startswith("_")}
+        public = (name for name in vars(kind) if not name.startswith("_"))
+        signatures = {name: str(inspect.signature(vars(kind)[name])) for name in public}
+        return {
+            name: text.replace("AsyncIterator", "Iterator") for name, text in signatures.items()
+        }
 
     assert methods(Client) == methods(AsyncClient)
 

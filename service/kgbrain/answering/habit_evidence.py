@@ -88,7 +88,7 @@ class _Words:
                 else f"it is {often} so that {self._fact(place, subject)}"
             )
         if there:
-            return f"that is {'usual' if often == 'usually' else 'common'}"
+            return f"{self._part(1)} {self._parts[2]} {often} there"
         opening = f"{subject} is" if subject else f"{self._part(1)} {self._parts[2]}"
         return f"{opening} {often} {self._part(3, place)}"
 

@@ -37,6 +37,7 @@ COUNTS = 11
 TOGETHER, AT_A_LAG = 0, 1
 COMPANY_SECONDS = 30 * MINUTE, 60 * MINUTE, 120 * MINUTE  # it fades over each of these
 COMPANY = 8
+AT_THE_SAME_TIME = 45 * MINUTE  # roughly
 PRIOR_LOOKS = 2.0
 
 
@@ -45,6 +46,14 @@ class Situation(NamedTuple):
     last_place: int  # or NOWHERE
     gap: float  # since it was last seen
     is_such_a_day: Flags  # by days ago, modulo 7: a weekday as this is, or a day of the weekend
+
+
+class Near(NamedTuple):
+    """The looks that are near the hour."""
+
+    moments: Doubles
+    weights: Doubles
+    slots: Ints
 
 
 @inner_kernel
@@ -66,10 +75,10 @@ def slots_of(trail: Trail, places: Ints) -> Ints:
     return slots
 
 
-@kernel
-def count(trail: Trail, looks: Looks, slots: Ints, situation: Situation) -> Doubles:
-    """[slots, COUNTS]"""
-    counts, before = np.zeros((MOST_PLACES + 1, COUNTS)), 0
+@inner_kernel
+def count(counts: Doubles, trail: Trail, looks: Looks, slots: Ints, situation: Situation) -> None:
+    """Adds the looks to `counts`, which is [slots, COUNTS]."""
+    before = 0
     for look, at in enumerate(looks.interval):
         own, offset, days = counts[slots[at]], looks.offset[look], looks.days_ago[look]
         narrow, middling = _bell(offset / NARROW), _bell(offset / MIDDLING)
@@ -96,40 +105,42 @@ def count(trail: Trail, looks: Looks, slots: Ints, situation: Situation) -> Doub
                 own[AFTER_NARROWLY] += math.sqrt(alike) * narrow
                 own[AFTER_AT_THIS_HOUR] += alike * middling
                 own[AFTER_WIDELY] += alike * wide
-    return counts
 
 
 @kernel
-def near_looks(looks: Looks, slots: Ints) -> tuple[Doubles, Doubles, Ints]:
-    """The moments, weights and slots of those near the hour."""
+def near_looks(looks: Looks, slots: Ints) -> Near:
     near = np.flatnonzero(looks.offset < 2.5 * WIDE)
     moments, weights, own = np.empty(len(near)), np.empty(len(near)), np.empty(len(near), np.int64)
     for at, look in enumerate(near):
         moments[at], own[at] = looks.moment[look], slots[looks.interval[look]]
         weights[at] = _bell(looks.offset[look] / WIDE)
-    return moments, weights, own
+    return Near(moments, weights, own)
+
+
+@inner_kernel
+def _compare(met: Doubles, agreed: Doubles, near: Near, other: Trail, lag: float) -> None:
+    """Counts where the other was seen so long before a look, and where at its last place."""
+    at = 0
+    for look in range(len(near.moments)):
+        then, slot = near.moments[look] - lag, near.slots[look]
+        at = nearest_from(other, max(at - 1, 0), then)
+        apart = distance(other, at, then) / AT_THE_SAME_TIME
+        weight = near.weights[look] / (1 + apart * apart) ** 2
+        met[slot] += weight
+        agreed[slot] += weight * (other.place[at] == other.place[0])
 
 
 @kernel
-def add_company(
-    company: Doubles, near: tuple[Doubles, Doubles, Ints], other: Trail, situation: Situation
-) -> None:
+def add_company(company: Doubles, near: Near, other: Trail, situation: Situation) -> None:
     """Adds, for each slot, how much likelier the other thing's last place is when this is there.
 
     `company` is [slots, COMPANY], of logarithms.
     """
-    moments, weights, slots = near
     lag = situation.moment - other.last[0]
     short, middling, long = [math.exp(-lag / seconds) for seconds in COMPANY_SECONDS]
     for way in (TOGETHER, AT_A_LAG):
-        met, agreed, at = np.zeros(len(company)), np.zeros(len(company)), 0
-        for look in range(len(moments)):
-            then = moments[look] - way * lag
-            at = nearest_from(other, max(at - 1, 0), then)
-            apart = distance(other, at, then) / (45 * MINUTE)
-            weight = weights[look] / (1 + apart * apart) ** 2
-            met[slots[look]] += weight
-            agreed[slots[look]] += weight * (other.place[at] == other.place[0])
+        met, agreed = np.zeros(len(company)), np.zeros(len(company))
+        _compare(met, agreed, near, other, way * lag)
         usual = (agreed.sum() + 0.1) / (met.sum() + 0.2)
         for slot in range(len(company)):
             if met[slot]:

@@ -105,7 +105,8 @@ def describe(chains: Chains, head: int, kin: Ints, others: Ints, asked: Asked) -
     looks, slots = looks_of(trail, moment, asked.shifts), counting.slots_of(trail, places)
     gap = min(moment - trail.last[0], LONGEST_GAP) if len(slots) else LONGEST_GAP
     situation = Situation(moment, places[0], gap, asked.is_such_a_day)
-    counts = counting.count(trail, looks, slots, situation)
+    counts = np.zeros((MOST_PLACES + 1, COUNTS))
+    counting.count(counts, trail, looks, slots, situation)
     ages = _ages(trail, slots, moment)
 
     company = np.zeros((MOST_PLACES + 1, COMPANY))
@@ -121,7 +122,7 @@ def describe(chains: Chains, head: int, kin: Ints, others: Ints, asked: Asked) -
         for other in kin:
             theirs = trail_of(chains, other, relation, since, moment)
             looks, slots = looks_of(theirs, moment, asked.shifts), counting.slots_of(theirs, places)
-            borrowed += counting.count(theirs, looks, slots, situation)
+            counting.count(borrowed, theirs, looks, slots, situation)
         borrowed *= min(1.0, wanted / max(borrowed[:, EVER].sum(), 1.0))
 
     found = np.count_nonzero(places != NOWHERE)

@@ -33,16 +33,24 @@ class Looks(NamedTuple):
 def trail_of(chains: Chains, head: int, relation: int, since: float, until: float) -> Trail:
     """A negative head has none."""
     most = min(MOST_INTERVALS, chains.entities[head, USES]) if head >= 0 else 0
-    first, last, place, count = np.empty(most), np.empty(most), np.empty(most, np.int64), 0
-    row = as_id(chains.entities[head, NEWEST] if most else END)
-    while row != END and count < most and chains.rows[row]["last_seen"] >= since:
+    room = Trail(np.empty(most), np.empty(most), np.empty(most, np.int64))
+    count = _fill(room, chains, head, relation, (since, until)) if most else 0
+    return Trail(room.first[:count], room.last[:count], room.place[:count])
+
+
+@inner_kernel
+def _fill(
+    trail: Trail, chains: Chains, head: int, relation: int, period: tuple[float, float]
+) -> int:
+    (since, until), row, count = period, as_id(chains.entities[head, NEWEST]), 0
+    while row != END and count < len(trail.place) and chains.rows[row]["last_seen"] >= since:
         one = chains.rows[row]
         is_believed = not one["denied"] and one["confidence"] >= BELIEVED
         if is_believed and one["relation"] == relation and one["first_seen"] <= until:
-            first[count], last[count] = one["first_seen"], min(one["last_seen"], until)
-            place[count], count = one["tail"], count + 1
+            trail.first[count], trail.last[count] = one["first_seen"], min(one["last_seen"], until)
+            trail.place[count], count = one["tail"], count + 1
         row = as_id(chains.links[row, OLDER])
-    return Trail(first[:count], last[:count], place[:count])
+    return count
 
 
 @kernel

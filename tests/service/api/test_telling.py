@@ -79,9 +79,7 @@ def test_a_sighting_lies_over_lasting_knowledge_until_it_ends(household):
     assert household.ask("keys9", "lies_on", k=1, min_probability=0.25) == [lasting]
     household.tell(("keys9", "lies_on", "sofa9"), mode="replace", ttl_seconds=0.05)
     wait_until(lambda: known(household, "keys9", "lies_on") == ["hook9"])
-    assert "sofa9" not in [
-        match["id"] for match in household.get("/entities", q="sofa9")["matches"]
-    ]
+    assert household.ask("keys9", "lies_on")[0]["basis"] == "habit"
 
 
 def test_writes_take_ids_exactly_and_a_wrong_correction_changes_nothing(household):
