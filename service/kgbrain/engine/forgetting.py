@@ -8,6 +8,7 @@ from functools import cached_property
 from kgbrain.engine.core import Core
 from kgbrain.forgetting import Upkeep, forget
 from kgbrain.schemas.replies import Forgotten
+from kgbrain.store.errors import StoreUnavailableError
 
 UPKEEP_SECONDS = 1.0
 
@@ -17,7 +18,10 @@ log = logging.getLogger(__name__)
 class Forgetting(Core):
     async def forget(self, entities: list[str]) -> Forgotten:
         async with self._forgetting:
-            forgotten = await self.ask_store(forget, self.store, entities)
+            try:
+                forgotten = await self.ask_store(forget, self.store, entities)
+            except OSError as error:
+                raise StoreUnavailableError(f"forgetting is not finished: {error}") from error
         if self._has_loaded("model_swap"):
             await self.reach(forgotten.revision)
             await self.ask_store(self.model_swap.refresh)

@@ -72,6 +72,7 @@ def main(disk, elsewhere):
         assert entities(server.ask("mug", "in")) == ["hall"]
         refusal = server.http.post("/triples", json={"triples": [as_object(("a", "b", "c"))]})
         problem(refusal, 503, "store_unavailable")
+        problem(server.http.post("/forget", json={"entities": ["mug"]}), 503, "store_unavailable")
         mount("-o", "remount,rw", disk)
         server.tell(("a", "b", "c"))
         assert server.stop() == 0
