@@ -119,7 +119,7 @@ class HttpSession(Session, Generic[Http]):
         if not found:
             return None
         with self._revision_lock:
-            since = [revision for made_at, revision in self._recent_writes if made_at >= sent_at]
+            since: list[int] = [made for at, made in self._recent_writes if at >= sent_at]
             self.revision = max([int(found[1]), *since])
         rebased = call.asking_at_most(int(found[1]))
         return None if rebased == call else rebased

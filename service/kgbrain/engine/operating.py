@@ -56,7 +56,7 @@ class Operating(Core):
         brain, reachable, fault = self.brain, self.replica.available, self.model_swap.fault
         status: Literal["ready", "degraded"] = "ready" if reachable and not fault else "degraded"
         revision = brain.knowledge.revision
-        loss = self.replica.loss and str(self.replica.loss)
+        loss = str(error) if (error := self.replica.loss) else None
         return Readiness(
             status, reachable, revision, brain.model_id, brain.predictor.provider, fault, loss
         )

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from kgbrain.knowledge.timeline import Timeline
-from kgbrain.store.eras import LONGEST_PAUSE_SECONDS, TOLERANCE_SECONDS, ClockRecord
+from kgbrain.store.eras import LONGEST_PAUSE_SECONDS, TOLERANCE_SECONDS, UNSET_BEFORE, ClockRecord
 from kgbrain.store.errors import StoreError
 
 SYNC_SECONDS = 1.0
+BEHIND_SECONDS = 10.0  # an unset clock that is further behind a caller's time leaps to it
 MARK_SECONDS = 300.0  # what an idle store's time can lose with the power
 
 _SINCE_BOOT = time.CLOCK_BOOTTIME if sys.platform == "linux" else time.CLOCK_MONOTONIC
@@ -54,8 +55,8 @@ class Clock:
         self._lock = threading.Lock()
         self._anchor: float | None = None
         self._record, self._text = ClockRecord(), ""  # ours, and the store's that it grew from
-        self._is_recorded = False
-        self._synced_at = self._host_lead = self._recorded_mark = self._needed_mark = 0.0
+        self._is_recorded = self._is_set = False
+        self._synced_at = self._host_lead = self._recorded_mark = 0.0
 
     def now(self) -> float:
         """Only the first call asks the store."""
@@ -67,9 +68,17 @@ class Clock:
         """What `now` is shown as. This runs on while the wall clock is unset."""
         return self.timeline.to_wall(self.now())
 
-    def has_passed(self, moment: float) -> None:
-        """Something has ended by then, so the next `record` makes sure that it stays ended."""
-        self._needed_mark = moment
+    def has_been(self, wall: float) -> None:
+        """While the wall clock is unset, a time that a caller or a file has seen stands in."""
+        self.sync()
+        if self._is_set or wall < max(UNSET_BEFORE, self.wall_now() + BEHIND_SECONDS):
+            return
+        with self._lock:
+            self._anchor = self._record.leap(wall, self.now()) - since_boot()
+            self._record.anchor(boot_id(), self._anchor)
+            self.timeline.adjust(*self._record.points())
+            self._is_recorded = False
+        self.record()
 
     def sync(self, *, force: bool = False) -> None:
         """Learns what the wall clock and other hosts have done. Cheap to call often."""
@@ -109,8 +118,7 @@ class Clock:
             pass
 
     def _is_record_due(self) -> bool:
-        oldest_mark = max(self._needed_mark, self.now() - MARK_SECONDS)
-        return not self._is_recorded or self._recorded_mark < oldest_mark
+        return not self._is_recorded or self._recorded_mark < self.now() - MARK_SECONDS
 
     def _learn(self, state: ClockState, ticks: float) -> None:
         record, anchor = self._record, self._anchor
@@ -120,7 +128,7 @@ class Clock:
             record = ClockRecord.model_validate_json(state.record)
             self._is_recorded, self._recorded_mark = True, record.mark
             if record.id != self._record.id:  # another store's time
-                anchor, self._needed_mark = None, 0.0
+                anchor = None
         record.mark = max(record.mark, state.written_at)
         as_found = dict(record.anchors), record.eras[-1].model_dump() if record.eras else None
 
@@ -138,4 +146,5 @@ class Clock:
         if has_changed or record is not self._record:
             self.timeline.adjust(*record.points())
         self._is_recorded &= not has_changed
+        self._is_set = state.wall >= UNSET_BEFORE
         self._record, self._text, self._anchor = record, state.record, anchor

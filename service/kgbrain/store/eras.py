@@ -1,5 +1,6 @@
 """What a store remembers of its clock, and what a new reading of the wall clock means."""
 
+import math
 import secrets
 
 from pydantic import BaseModel, Field
@@ -61,6 +62,15 @@ class ClockRecord(BaseModel):
             era = self._begin_era(now, 0)
         era.leads.append(round(lead * 1024) / 1024 if known is None else known)  # adds exactly
         del era.leads[1:-MOST_LEADS]
+
+    def leap(self, wall: float, now: float) -> float:
+        """Takes it to be `wall`, and returns the store time. Setting the clock later will leave
+        the times up to here as they are."""
+        self.mark, now = now, now + SQUEEZED_SECONDS
+        self._begin_era(now, 0).leads.append(float(math.ceil(wall - now)))
+        self.mark, now = now, now + SQUEEZED_SECONDS
+        self._begin_era(now, SETTLING_SECONDS)
+        return now
 
     def points(self) -> tuple[list[float], list[float]]:
         """Store times, and the lead at each. Where readings would have time run backwards, the

@@ -67,7 +67,7 @@ class Guard:
     def loss(self, known: Position, found: Position, alarm_note: str) -> str | None:
         if known.leads_to(found):
             alarm = Alarm.in_force(alarm_note, found)
-            return alarm and alarm.reason
+            return alarm.reason if alarm else None
         if found.lineage.origin == known.lineage.origin:
             reason = f"has lost writes that it held at revision {known.revision}"
         else:

@@ -65,7 +65,7 @@ def _through_sentinels(url: str, on_connect: Callable[[Any], None]) -> Address:
     login, at, hosts = parts.netloc.rpartition("@")
     master, _, db = parts.path.strip("/").partition("/")
     places = [urlsplit(f"//{host}") for host in hosts.split(",")]
-    sentinels = [(place.hostname, place.port or SENTINEL_PORT) for place in places]
+    sentinels = [(place.hostname or "", place.port or SENTINEL_PORT) for place in places]
     if not master or not all(host for host, _ in sentinels):
         raise ValueError
     scheme = parts.scheme.removesuffix("+sentinel")
@@ -77,7 +77,7 @@ def _through_sentinels(url: str, on_connect: Callable[[Any], None]) -> Address:
     shared = {
         name: options[name] for name in options if name.startswith(("socket", "ssl", "retry"))
     }
-    sentinel: Any = Sentinel(sentinels, sentinel_kwargs=shared | own_login)  # type: ignore[no-untyped-call]
+    sentinel: Any = Sentinel(sentinels, sentinel_kwargs=shared | own_login)
     client = sentinel.master_for(unquote(master), **options, redis_connect_func=on_connect)
     listed = ",".join(f"{host}:{port}" for host, port in sentinels)
     return Address(client, f"{parts.scheme}://{listed}/{master}/{options['db']}", replicas)

@@ -80,7 +80,8 @@ class Link:
             raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
 
     def _check_durability(self, connection: Any) -> None:
-        problem, shown = "can lose acknowledged writes", {}
+        problem = "can lose acknowledged writes"
+        shown: dict[bytes, bytes] = {}
         try:
             reply = _exchange(connection, ("CONFIG", "GET", *DURABLE))
         except redis.ResponseError:

@@ -61,6 +61,7 @@ def compact(store: Store, *, only_if_needed: bool = False, is_full: bool = False
 def replace_all(store: Store, write: Write, changes: int, control: str) -> None:
     """Atomic. Revisions go on rising, as clients expect."""
     knowledge = Knowledge()
+    store.clock.has_been(write.newest_time)
     store.clock.record()
     knowledge.timeline, now = store.clock.timeline, store.clock.now()
     batch = plan(write, knowledge, nullcontext(), now).batch

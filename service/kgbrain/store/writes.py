@@ -72,6 +72,11 @@ class Write:
         return self.mode in ("retract", "clear")
 
     @property
+    def newest_time(self) -> float:
+        """The latest wall time that a statement is dated at, or 0."""
+        return float(np.fmax.reduce(Statements.of(self.statements).details.updated_at, initial=0))
+
+    @property
     def takes_no_room(self) -> bool:
         """Once the log is compacted. So a full store takes it."""
         states = len(self.history) or (len(self.statements) and not self.only_removes)

@@ -4,7 +4,7 @@ import gzip
 from concurrent.futures import ThreadPoolExecutor
 
 from kgbrain import Client
-from kgbrain.store.replica import IN_PLACE_WEIGHT
+from kgbrain.store.follower import IN_PLACE_WEIGHT
 from tests.service.processes import wait_until
 from tests.service.server import as_object, entities, problem, succeeded
 

@@ -1,5 +1,7 @@
-"""A simulated machine, since a test cannot reboot a real one."""
+"""Most use a simulated machine, since a test cannot reboot a real one."""
 
+import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,8 +12,11 @@ from kgbrain.retrain.lease import try_lease
 from kgbrain.store import open_store
 from kgbrain.store.clock import MARK_SECONDS
 from kgbrain.store.replica import Replica
+from kgbrain.store.rewriting import replace_all
+from kgbrain.store.writes import Write
 from kgbrain_model.facts import Question
-from tests.service.store.writing import compact, tails, write
+from tests.service.server import entities
+from tests.service.store.writing import compact, fact, tails, write
 
 HOUR, DAY, YEAR = 3600, 86_400, 365 * 86_400
 START = 1_800_000_000.0
@@ -143,3 +148,62 @@ def test_leases_retries_and_receipts_outlast_a_jump(machine):
     assert write(machine.replica, "add", "a r b", key="k") == first
     machine.set_clock(0)
     assert retrain_status(store).retry_at == near(machine.true + 5)
+
+
+def test_a_restore_before_the_clock_is_set_keeps_its_times(machine):
+    machine.error = -START
+    machine.start()
+    told = {"hall": START - 9 * DAY, "sink": START - 2 * DAY}
+    statements = [fact(f"mug in {place}", updated_at=at) for place, at in told.items()]
+    replace_all(machine.replica.store, Write(statements), 0, "")
+    machine.wait(5)
+    told["box"] = machine.tell("add", "mug in box")
+    machine.set_clock(0)
+    assert machine.times() == near(told)
+    assert tails(machine.replica, "mug", "in") == ["box", "sink", "hall"]
+
+
+def test_a_real_service_through_jumps_and_a_restart(serve, tmp_path):
+    library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
+    if library is None:
+        pytest.skip("needs Debian's faketime")
+    offset = tmp_path / "offset"
+    env = {
+        "LD_PRELOAD": str(library),
+        "FAKETIME_TIMESTAMP_FILE": str(offset),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "NO_FAKE_STAT": "1",
+    }
+
+    def set_clock(error):
+        offset.with_suffix(".new").write_text(f"{error:+.0f}")
+        offset.with_suffix(".new").replace(offset)
+
+    def tell(place):
+        server.tell(("mug", "in", place))
+        told[place] = time.time()
+        assert entities(server.ask("mug", "in")) == list(reversed(told))
+
+    set_clock(1000 - time.time())
+    server, told = serve(env=env), {}
+    server.tell(("mug", "in", "bath"))
+    server.tell(("mug", "in", "bath"), mode="deny", ttl_seconds=HOUR)
+    denied_at = time.time()
+    server.tell(("mug", "in", "hand"), ttl_seconds=0.1)
+    time.sleep(0.2)
+    tell("first")
+    assert server.ask("mug", "in")[0]["updated_at"] < YEAR
+    for error in (0, YEAR, 1000 - time.time()):
+        set_clock(error)
+        tell(f"room{len(told)}")
+    server.kill()
+    set_clock(YEAR)
+    server = serve(env=env)
+    tell("restarted")
+    set_clock(0)
+    tell("last")
+    shown = {answer["entity"]: answer["updated_at"] for answer in server.ask("mug", "in")}
+    assert shown == pytest.approx(told, abs=5, rel=0)
+    [denial] = server.get("/triples", denied=True)["triples"]
+    assert denial["expires_at"] == pytest.approx(denied_at + HOUR, abs=5, rel=0)

@@ -171,3 +171,17 @@ def test_the_right_files_coming_back_end_the_loss(replica, files):
     files.folder.mkdir(exist_ok=True)
     files.put_back()
     assert write(replica, "add", "mug in box").revision == 2
+
+
+def test_an_older_file_moved_over_the_embedded_store_is_read_without_the_old_wal(tmp_path):
+    path, older = tmp_path / "store.sqlite", tmp_path / "older"
+    with open_store(tmp_path, None) as store:
+        write(Replica(store), "add", "mug in hall")
+    shutil.copy(path, older)
+    with open_store(tmp_path, None) as store:
+        write(replica := Replica(store), "add", "mug in sink")
+        older.replace(path)
+        with pytest.raises(StoreLostError, match="has lost writes"):
+            write(replica, "add", "mug in box")
+        with store.guard.lifted():
+            assert places(Replica(store)) == {"hall"}

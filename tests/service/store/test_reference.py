@@ -15,7 +15,6 @@ from kgbrain.knowledge.paging import Filter, page_of
 from kgbrain.knowledge.recalling import whole_history
 from kgbrain.knowledge.records import facts_of
 from kgbrain.store import log, open_store, rewriting, snapshot
-from kgbrain.store import replica as replication
 from kgbrain.store.clock import Clock
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Write
@@ -221,7 +220,8 @@ def test_the_store_agrees_with_a_plain_reference(redis_url, request, tmp_path, m
     monkeypatch.setattr(Clock, "sync", lambda _, force=False: None)
     monkeypatch.setattr(snapshot, "FEWEST_ROWS", 25)
     monkeypatch.setattr("kgbrain.store.entries.ITEMS_AN_ENTRY", 2)
-    monkeypatch.setattr(replication, "IN_PLACE_WEIGHT", 12)
+    for module in ("follower", "replica"):
+        monkeypatch.setattr(f"kgbrain.store.{module}.IN_PLACE_WEIGHT", 12)
     monkeypatch.setattr(log, "PAGE_ENTRIES", 4)
     monkeypatch.setattr("kgbrain.knowledge.reading.HUB_ANSWERS", 2)
 
