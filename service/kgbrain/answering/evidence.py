@@ -1,6 +1,5 @@
 """Reasons, in the form that replies give them, each with a sentence to say."""
 
-import time
 from collections.abc import Mapping, Sequence
 from itertools import islice
 
@@ -112,7 +111,8 @@ def _doubt(claim: str, against: float = 1.0) -> str:
 
 
 def _seen(brain: Brain, sighting: Statement) -> str:
-    when = ago(time.time() - (sighting.updated_at or 0.0))
+    now = brain.knowledge.timeline.to_wall(brain.knowledge.now())
+    when = ago(now - (sighting.updated_at or 0.0))
     return f"I saw {when} that {say(brain, sighting.triple)}"
 
 

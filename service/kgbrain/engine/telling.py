@@ -128,8 +128,11 @@ class Telling(Core):
         times = [triple.observed_at for triple in body.triples]
         if not any(times):
             return times
-        now = self.store.clock.wall_now()
-        if (ahead := max(filter(None, times)) - now) > CLOCKS_DIFFER_BY:
+        clock, newest = self.store.clock, max(filter(None, times))
+        if newest - clock.wall_now() > CLOCKS_DIFFER_BY:
+            clock.has_been(newest)  # ours may be the one that is wrong
+        now = clock.wall_now()
+        if (ahead := newest - now) > CLOCKS_DIFFER_BY:
             raise InputError(f"observed_at lies {ahead:.0f} seconds in the future: check the clock")
         return [None if time is None or time >= now else time for time in times]
 

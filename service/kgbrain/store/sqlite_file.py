@@ -5,15 +5,19 @@ import os
 import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import NoReturn
 
+from kgbrain.files import replacing
 from kgbrain.store.errors import StoreError, StoreFullError, StoreLostError, StoreUnavailableError
 from kgbrain.store.log import TURN_WAIT_SECONDS
 
 RESERVE_BYTES = 8 << 20
 _RESERVE_SHARE = 16  # it takes no more than this part of a small disk
+_SETTLE_SECONDS = 1.0  # for whoever is changing the files to finish
 _SETTINGS = (
     "PRAGMA synchronous = FULL",
     "PRAGMA fullfsync = ON",  # on macOS, fsync alone leaves data in the drive's cache
@@ -33,6 +37,7 @@ class SqliteFile:
         self._idle: list[sqlite3.Connection] = []
         self._inode: int | None = None  # of the file that the idle connections have open
         self._wal_inode: int | None = None
+        self._wal_lost_at: float | None = None
         self._were_read_only = False
 
     def make(self) -> None:
@@ -88,6 +93,7 @@ class SqliteFile:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
+        self._wal_inode = self._wal_lost_at = None
         while self._idle:
             self._idle.pop().close()
 
@@ -145,13 +151,27 @@ class SqliteFile:
 
     def _follow_file(self) -> int | None:
         with self._lock:
-            if (inode := _inode_of(self.path)) in (None, self._inode):
-                return inode
-            if self._idle and _inode_of(self._wal) == self._wal_inode:
-                self._drop_wal()
-            self.close()
-            self._inode = inode
+            inode, wal_inode = _inode_of(self.path), _inode_of(self._wal)
+            if inode is None:
+                return None
+            if inode != self._inode:
+                if wal_inode and wal_inode == self._wal_inode:
+                    self._drop_wal()
+                self.close()
+                self._inode = inode
+            elif self._wal_inode not in (None, wal_inode):
+                self._part_from_lost_wal()
+            elif self._idle:
+                self._wal_inode = wal_inode
             return inode
+
+    def _part_from_lost_wal(self) -> NoReturn:
+        """Open connections would go on using it. A copy of the file has none, in any process."""
+        self._wal_lost_at = self._wal_lost_at or time.monotonic()
+        if time.monotonic() > self._wal_lost_at + _SETTLE_SECONDS:
+            with suppress(OSError), replacing(self.path) as draft:
+                shutil.copy(self.path, draft)
+        raise StoreLostError(str(self.path), "has had its files changed while in use")
 
 
 def _inode_of(path: Path) -> int | None:

@@ -1,6 +1,7 @@
 """A store that goes backwards."""
 
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -173,15 +174,25 @@ def test_the_right_files_coming_back_end_the_loss(replica, files):
     assert write(replica, "add", "mug in box").revision == 2
 
 
-def test_an_older_file_moved_over_the_embedded_store_is_read_without_the_old_wal(tmp_path):
+@pytest.mark.parametrize("how", ["moved", "copied"])
+def test_an_older_file_over_the_embedded_store_is_read_without_the_newer_wal(tmp_path, how):
     path, older = tmp_path / "store.sqlite", tmp_path / "older"
     with open_store(tmp_path, None) as store:
-        write(Replica(store), "add", "mug in hall")
-    shutil.copy(path, older)
-    with open_store(tmp_path, None) as store:
-        write(replica := Replica(store), "add", "mug in sink")
-        older.replace(path)
-        with pytest.raises(StoreLostError, match="has lost writes"):
-            write(replica, "add", "mug in box")
+        write(replica := Replica(store), "add", "mug in hall")
+        store.scrub()  # all is in the one file now
+        subprocess.run(["cp", path, older], check=True)
+        write(replica, "add", "mug in sink")
+        if how == "moved":
+            older.replace(path)
+        else:
+            subprocess.run(["rm", f"{path}-wal", f"{path}-shm"], check=True)
+            subprocess.run(["cp", older, path], check=True)
+
+        def is_seen_as_it_is():
+            with pytest.raises(StoreLostError) as loss:
+                write(replica, "add", "mug in box")
+            return "has lost writes" in str(loss.value)
+
+        wait_until(is_seen_as_it_is, 10)
         with store.guard.lifted():
             assert places(Replica(store)) == {"hall"}
