@@ -74,7 +74,7 @@ class Link:
             raise StoreFullError(self.description, error) from error
         except MasterNotFoundError:  # its message can quote the sentinels' settings
             raise StoreUnavailableError(
-                f"{self.description} is unavailable: no sentinel names that master"
+                f"{self.description} is unavailable: no sentinel lets us in and names that master"
             ) from None
         except redis.RedisError as error:
             raise StoreUnavailableError(f"{self.description} is unavailable: {error}") from error
