@@ -13,6 +13,7 @@ from kgbrain.knowledge.history import Retention
 from kgbrain.reasoning.traits import ClassRelations
 from kgbrain.store import Store, open_store
 from kgbrain_model.errors import InputError
+from kgbrain_model.words import files as text_models
 
 MAX_HISTORY_DAYS = 36_500
 
@@ -28,6 +29,7 @@ class AnswerSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="KGBRAIN_", env_ignore_empty=True, frozen=True)
 
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    text_model: str = text_models.DEFAULT
     instance_relations: CommaSeparated = tuple(ClassRelations().instance)
     subclass_relations: CommaSeparated = tuple(ClassRelations().subclass)
     time_zone: ZoneInfo | None = None  # the home's; by default the machine's

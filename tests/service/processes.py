@@ -36,7 +36,7 @@ def wait_until(condition, seconds=60):
 def environment(extra=None) -> dict[str, str]:
     """This process's variables, without any kgbrain settings of the person who runs the tests."""
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("KGBRAIN_")}
-    merged = {**inherited, "OMP_NUM_THREADS": "1", **(extra or {})}
+    merged = {**inherited, "OMP_NUM_THREADS": "1", "KGBRAIN_TEXT_MODEL": "none", **(extra or {})}
     return {key: value for key, value in merged.items() if value is not None}
 
 

@@ -57,13 +57,7 @@ def counted_guesses(
         chances = {answer: _chance(own * MISSING * shared) for answer, own in odds.items()}
     else:
         first, second, *_ = [*sorted(odds.values(), reverse=True), 0.0, 0.0]
-        roles = {edge for edge, _ in _edges(counts, subject)}.difference(links)
-        answerable = min(
-            [
-                _by_silence(counts, relation, groups),
-                *(_by_role(counts, relation, one) for one in roles),
-            ]
-        )
+        answerable = chance_of_a_first_answer(counts, subject, relation, links, groups)
         chances = {
             answer: answerable
             * own
@@ -71,6 +65,21 @@ def counted_guesses(
             for answer, own in odds.items()
         }
     return {answer: best[answer]._replace(probability=chances[answer]) for answer in best}
+
+
+def chance_of_a_first_answer(
+    counts: LiveCounts,
+    subject: int,
+    relation: int,
+    links: Collection[int],
+    groups: list[_Peers] | None = None,
+) -> float:
+    """For a subject with no known answer, by all its peers and its roles."""
+    if groups is None:
+        groups = list(_peer_groups(counts, subject, relation, has_answer=False))
+    roles = {edge for edge, _ in _edges(counts, subject)}.difference(links)
+    by_roles = (_by_role(counts, relation, role) for role in roles)
+    return min([_by_silence(counts, relation, groups), *by_roles])
 
 
 def chance_of_an_answer(

@@ -71,6 +71,16 @@ class Counted:
                 reasons.setdefault(guess.answer, []).append(reason)
         return reasons
 
+    def best_reasons(
+        self, vocabulary: Vocabulary, subject: int, relation: int
+    ) -> dict[int, Reason]:
+        """With no model to offer answers: the question's own guesses, each with its reason."""
+        answers = list(self._guesses(subject, relation))
+        reasons = self.reasons(vocabulary, subject, relation, answers)
+        return {
+            answer: max(found, key=lambda one: one.confidence) for answer, found in reasons.items()
+        }
+
     def _both_sides(self, subject: int, relation: int, candidates: list[int]) -> list[CountedGuess]:
         """The question's own, and those that `candidates` make from their side.
 

@@ -108,10 +108,10 @@ class Predictor:
 
     def rank(self, questions: Sequence[Question]) -> list[Ranking]:
         asked = [self.ids(question) for question in questions]
-        ranked = iter(self._rank_all([ids for ids in asked if ids and self._is_modelled(ids[1])]))
+        ranked = iter(self._rank_all([ids for ids in asked if ids and self.is_modelled(ids[1])]))
         rankings = []
         for ids in asked:
-            ranking = next(ranked) if ids and self._is_modelled(ids[1]) else self._empty(ids)
+            ranking = next(ranked) if ids and self.is_modelled(ids[1]) else self.empty(ids)
             if ids and (inherited := self._inherited(*ids)):
                 answers = np.array([one.answer for one in inherited])
                 chances = np.array([one.probability for one in inherited])
@@ -130,11 +130,11 @@ class Predictor:
                     tuple(self.vocabulary.decode([one.link])), one.probability, "class", 0, 0
                 )
                 reasons.get(one.answer, []).append(reason)
-        if self.model and ids and self._is_modelled(ids[1]):
+        if self.model and ids and self.is_modelled(ids[1]):
             counted = {}
             if not self.model.manifest.is_calibrated:
                 answers = [entity for entity in reasons if entity is not None]
-                counted = self._counted().reasons(self.vocabulary, *ids, answers)
+                counted = self.counted().reasons(self.vocabulary, *ids, answers)
             work, path_types = self._featuriser.gather(*ids), self._featuriser.statistics.path_types
             for entity, found in reasons.items():
                 if entity is not None:
@@ -159,13 +159,13 @@ class Predictor:
             if one.answer == answer
         ]
         is_described = self.graph.index.degree[[head, tail]].all()
-        if self.model and self._is_modelled(relation) and is_described:
+        if self.model and self.is_modelled(relation) and is_described:
             if tail == self._featuriser.banned(head, relation):
                 return 0.0
             inputs = statement_inputs(self._featuriser, self._fuser, encoded)
             relations = self._featuriser.ids.relations[[relation]]
             log_odds = float(self.model.checker.log_odds(inputs, relations, self._fuser.columns)[0])
-            doubts = self._featuriser.is_withdrawn, self._counted().is_odd
+            doubts = self._featuriser.is_withdrawn, self.counted().is_odd
             if log_odds > UNPROVEN and any(doubt(head, relation, tail) for doubt in doubts):
                 log_odds = UNPROVEN
             chances.append(float(probability_of(np.array(log_odds))))
@@ -180,7 +180,7 @@ class Predictor:
         (ranking,) = self.rank([question])
         probability, against = ranking.probability(tail), None
         if probability < CONFIDENT:
-            counted = self._counted()
+            counted = self.counted()
             against = (
                 other_answer(counted.counts, self.vocabulary, *asked)
                 or contrary_path(counted, self.vocabulary, *asked, tail)
@@ -188,16 +188,20 @@ class Predictor:
             )
         return Judgement(self.plausibility(triple), probability, against)
 
-    def _counted(self) -> Counted:
+    def counted(self) -> Counted:
         if self._last_counted is None or self._last_counted.version != self.graph.version:
             ids = map(self.vocabulary.relations.get, self._instance_relations)
             self._last_counted = Counted(self.graph, [2 * id for id in ids if id is not None])
         return self._last_counted
 
-    def _is_modelled(self, relation: int) -> bool:
+    def is_modelled(self, relation: int) -> bool:
         return self.model is not None and self._featuriser.ids.relations.item(relation) >= 0
 
-    def _empty(self, ids: Asked | None) -> Ranking:
+    def is_embedded(self, entity: str) -> bool:
+        id = self.model.vocabulary.entities.get(entity) if self.model else None
+        return bool(self.model and id is not None and id < len(self.model.trained.embeddings.codes))
+
+    def empty(self, ids: Asked | None) -> Ranking:
         subject, relation = ids or (-1, -1)
         names, nobody = self.vocabulary.entities, np.empty(0, np.int64)
         return Ranking(names, self.graph, subject, relation, nobody, np.empty(0))
@@ -216,7 +220,7 @@ class Predictor:
         lists = self._featuriser.shortlists(subjects, relations)
         log_odds = self._fuser.log_odds(lists.features, lists.candidates >= 0, lists.relations)
         sizes = order_by_odds(lists.candidates, log_odds, lists.withdrawn).tolist()
-        rankings, scored, counted = [], self._featuriser.ids.entities, self._counted()
+        rankings, scored, counted = [], self._featuriser.ids.entities, self.counted()
         for at, ((subject, relation), size) in enumerate(zip(asked, sizes, strict=True)):
             is_embedded = lists.subject_rows[at] >= 0
             ranking = Ranking(
@@ -236,9 +240,9 @@ class Predictor:
 
     def _inherited(self, subject: int, relation: int) -> list[Inherited]:
         """The guesses of its classes, if nothing else is known of the subject."""
-        if not self.alignment or not self._is_modelled(relation):
+        if not self.alignment or not self.is_modelled(relation):
             return []
-        links = self._counted().links
+        links = self.counted().links
         classes = class_links(self.graph, links, subject)
         if not classes or len(classes) < self.graph.index.degree[subject] or relation & ~1 in links:
             return []

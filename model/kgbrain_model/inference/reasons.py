@@ -12,13 +12,18 @@ from kgbrain_model.graph.vocabulary import Vocabulary
 
 WORTH_SAYING = 0.02
 
+Kind = Literal[
+    "path", "star", "class", "meaning", "faint_meaning", "other_answer", "never", "rival"
+]
+
 
 class Reason(NamedTuple):
     """By kind, `facts` are:
 
     - path: those that lead from the subject to the answer;
     - star: one about the subject, the same about a peer, and the peer's answer;
-    - class: the instance link to a class for which the answer is guessed.
+    - class: the instance link to a class for which the answer is guessed;
+    - meaning, faint_meaning: the answer's fact about the thing that is most like the subject.
 
     And against a statement:
 
@@ -29,7 +34,7 @@ class Reason(NamedTuple):
 
     facts: tuple[Triple, ...]
     confidence: float
-    kind: Literal["path", "star", "class", "other_answer", "never", "rival"]
+    kind: Kind
     held: int
     cases: int
 

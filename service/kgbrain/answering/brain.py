@@ -6,6 +6,8 @@ from kgbrain.knowledge.name_search import NameSearch
 from kgbrain.reasoning.reasoner import Reasoning
 from kgbrain.schemas.replies import Kind
 from kgbrain.settings import AnswerSettings
+from kgbrain.words.embedder import embedder_of
+from kgbrain.words.lexicon import Lexicon
 from kgbrain_model.folder import Model
 from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.predictor import Predictor
@@ -21,6 +23,7 @@ class Brain:
         self.knowledge, self.model = knowledge, model
         self.time_zone = settings.time_zone
         self.reasoning = Reasoning(knowledge, settings.class_relations)
+        self.lexicon = Lexicon(knowledge, embedder_of(settings.text_model))
         self.predictor = Predictor(
             model,
             knowledge.vocabulary,

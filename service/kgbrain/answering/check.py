@@ -19,6 +19,7 @@ from kgbrain.answering.habits import Habits, habits_of
 from kgbrain.answering.inference import is_firm, room_beside
 from kgbrain.answering.moments import holds_at, lookup_at
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
+from kgbrain.answering.untrained import is_only_a_name, untrained_guesses
 from kgbrain.reasoning.instances import examples
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.reasoner import Reasoner
@@ -40,8 +41,8 @@ class _Finding:
 
 def check(brain: Brain, claim: Claim) -> Check:
     relation = resolve_relation(brain, claim.relation)
-    head = resolve_entity(brain, claim.head, (relation, False))
-    tail = resolve_entity(brain, claim.tail, (relation, True))
+    head = resolve_entity(brain, claim.head, (relation, False), or_word=claim.guess_unknown)
+    tail = resolve_entity(brain, claim.tail, (relation, True), or_word=claim.guess_unknown)
     reasoner = brain.reasoning.reasoner()
     triple = head, relation, tail
     if statement := lookup_at(brain, triple, claim.at):
@@ -155,7 +156,15 @@ def _guessed(brain: Brain, reasoner: Reasoner, triple: Triple, room: float) -> _
     room *= room_beside(reasoner, triple)
     if not traits.guess or reasoner.is_exhausted:  # then a denial may have been missed
         return _Finding()
+    question, answer = Question(head, relation), tail
+    if is_only_a_name(brain, tail):  # which no guess has for its answer
+        question, answer = Question(tail, relation, True), head
     plausibility, probability, against = brain.predictor.judge(triple)
+    if (untrained := untrained_guesses(brain, question)) is not None:
+        id = brain.knowledge.vocabulary.entities.get(answer)
+        probability = untrained[id].confidence if id in untrained else 0.0
+    else:
+        question, answer = Question(head, relation), tail
     if plausibility is None and not probability:
         return _Finding()
     finding = _Finding("unknown", probability * room, plausibility, "guess")
@@ -166,6 +175,6 @@ def _guessed(brain: Brain, reasoner: Reasoner, triple: Triple, room: float) -> _
         finding.verdict, finding.evidence = "unlikely", [evidence_against(brain, triple, against)]
         return finding
     if finding.probability >= WORTH_A_REASON:
-        explained = guessed_evidence(brain, Question(head, relation), {tail: finding.probability})
-        finding.evidence = explained[tail]
+        explained = guessed_evidence(brain, question, {answer: finding.probability})
+        finding.evidence = explained[answer]
     return finding

@@ -11,6 +11,7 @@ from kgbrain.answering.habits import Habits, habits_of
 from kgbrain.answering.inference import MOST_INHERITED, Inference
 from kgbrain.answering.moments import known_at
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
+from kgbrain.answering.untrained import rank
 from kgbrain.schemas.replies import Answer, Completion
 from kgbrain.schemas.requests import Query
 from kgbrain_model.facts import CONFIDENT, Question, Statement
@@ -26,11 +27,14 @@ class ResolvedQuery(NamedTuple):
 def resolve_query(brain: Brain, query: Query) -> ResolvedQuery:
     relation = resolve_relation(brain, query.relation)
     name, inverse = query.given_side
-    subject = resolve_entity(brain, name, (relation, inverse))
+    subject = resolve_entity(brain, name, (relation, inverse), or_word=query.guess_unknown)
     candidates = None
     if query.candidates is not None:
         role = relation, not inverse
-        candidates = {resolve_entity(brain, name, role) for name in dict.fromkeys(query.candidates)}
+        candidates = {
+            resolve_entity(brain, name, role, or_word=query.guess_unknown)
+            for name in dict.fromkeys(query.candidates)
+        }
     return ResolvedQuery(Question(subject, relation, inverse), candidates, query)
 
 
@@ -48,7 +52,7 @@ def complete_all(brain: Brain, queries: Sequence[ResolvedQuery]) -> list[Complet
         for query, answers, found in zip(queries, stored, habits, strict=True)
         if found or not _is_full(query, answers)
     ]
-    rankings = iter(brain.predictor.rank(unfilled) if unfilled else ())
+    rankings = iter(rank(brain, unfilled))
     completions = []
     for query, answers, found in zip(queries, stored, habits, strict=True):
         truncated = False

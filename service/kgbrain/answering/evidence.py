@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 
 from kgbrain.answering.brain import Brain
-from kgbrain.answering.wording import ago, listed, say
+from kgbrain.answering.untrained import untrained_guesses
+from kgbrain.answering.wording import ago, listed, say, spoken
 from kgbrain.reasoning.patterns import Proof
 from kgbrain.reasoning.rulebook import CLASS_RULE
 from kgbrain.schemas.replies import Evidence
@@ -73,7 +74,7 @@ def guessed_evidence(
     brain: Brain, question: Question, probabilities: Mapping[str, float]
 ) -> dict[str, list[Evidence]]:
     """The reasons for each guess. Where there are none, one item says so."""
-    explained = brain.predictor.explain(question, list(probabilities))
+    explained = _reasons(brain, question, list(probabilities))
     evidence = {}
     for (entity, probability), reasons in zip(probabilities.items(), explained, strict=True):
         claim = say(brain, question.answered_by(entity))
@@ -82,7 +83,8 @@ def guessed_evidence(
             opening = f"I have little reason to think that {claim}, only that"
             reasons = list(filter(_is_short, reasons))
         cited = [
-            _from_reason(one, f"{opening} {_why(brain, one)}") for one in _worth_saying(reasons)
+            _from_reason(one, f"{opening} {_why(brain, question, one)}")
+            for one in _worth_saying(reasons)
         ]
         text = f"No stored fact shows that {claim}: only the network speaks to it."
         evidence[entity] = cited or [Evidence([], probability, text, "network")]
@@ -100,6 +102,13 @@ def evidence_against(brain: Brain, triple: Triple, reason: Reason) -> Evidence:
     else:
         record = f"In {reason.held} of {reason.cases} cases there is only one."
     return _from_reason(reason, f"{opening}, because {listed(clauses)}. {record}")
+
+
+def _reasons(brain: Brain, question: Question, entities: list[str]) -> list[list[Reason]]:
+    if (untrained := untrained_guesses(brain, question)) is None:
+        return brain.predictor.explain(question, entities)
+    ids = map(brain.knowledge.vocabulary.entities.get, entities)
+    return [[untrained[id]] if id in untrained else [] for id in ids]
 
 
 def _belief(claim: str, probability: float) -> str:
@@ -159,8 +168,14 @@ def _is_short(reason: Reason) -> bool:
     return reason.kind != "path" or len(reason.facts) <= SHORT_PATH
 
 
-def _why(brain: Brain, reason: Reason) -> str:
+def _why(brain: Brain, question: Question, reason: Reason) -> str:
     clauses = [_clause(brain, fact) for fact in reason.facts]
+    if reason.kind in ("meaning", "faint_meaning"):
+        like = "like" if reason.kind == "meaning" else "a little like"
+        peer = reason.facts[0][2 if question.inverse else 0]
+        return (
+            f"{spoken(brain, question.subject)} is {like} {spoken(brain, peer)}, and {clauses[0]}."
+        )
     if reason.kind == "star":
         because = f"{clauses[0]}, just as {clauses[1]}, and {clauses[2]}."
     else:
@@ -172,4 +187,6 @@ def _why(brain: Brain, reason: Reason) -> str:
 
 def _from_reason(reason: Reason, text: str) -> Evidence:
     facts = list(reason.facts)
+    if reason.kind == "meaning" or reason.kind == "faint_meaning":
+        return Evidence(facts, reason.confidence, text, "meaning")
     return Evidence(facts, reason.confidence, text, reason.kind, reason.held, reason.cases)

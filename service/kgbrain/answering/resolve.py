@@ -7,19 +7,23 @@ from kgbrain.answering.errors import AmbiguousNameError, NoSuchNameError
 from kgbrain.answering.peers import Role, roles_of_peers
 from kgbrain.answering.wording import say
 from kgbrain.knowledge.paging import Filter, page_of
+from kgbrain.knowledge.plurals import plainer_forms
 from kgbrain.schemas.replies import Kind, Meaning
 from kgbrain_model.facts import Question, Triple
-from kgbrain_model.names import fold
+from kgbrain_model.names import fold, trim
 from kgbrain_model.vocabularies import spellings
 
 NEAREST = 5  # ids offered for an unknown name
+NEAREST_IN_MEANING = 3  # offered after those
 MEANINGS = 20  # listed for an ambiguous one
 MOST = 0.5  # of its peers
 FACTS_A_ROLE = 8  # tried in search of one that tells an entity apart
 
 
 def no_such_name(brain: Brain, kind: Kind, name: str) -> NoSuchNameError:
-    return NoSuchNameError(kind, name, brain.names(kind).nearest(name, NEAREST))
+    meant = brain.lexicon.nearest(kind, name, NEAREST_IN_MEANING)
+    spelt = brain.names(kind).nearest(name, NEAREST)
+    return NoSuchNameError(kind, name, list(dict.fromkeys(spelt + meant)))
 
 
 def resolve_relation(brain: Brain, name: str) -> str:
@@ -35,9 +39,16 @@ def resolve_relation(brain: Brain, name: str) -> str:
     raise AmbiguousNameError("relation", name, meanings)
 
 
-def resolve_entity(brain: Brain, name: str, role: Role | None = None) -> str:
-    """The one entity called `name`, or the only one of several that fits `role`."""
-    ids = _called(brain, "entity", name)
+def resolve_entity(
+    brain: Brain, name: str, role: Role | None = None, *, or_word: bool = False
+) -> str:
+    """The one entity called `name`, or the only one of several that fits `role`.
+
+    With `or_word`, a name that nothing has stands for itself.
+    """
+    ids = _called(brain, "entity", name) or _called_more_plainly(brain, name)
+    if not ids and or_word:
+        return trim(name)
     if not ids:
         raise no_such_name(brain, "entity", name)
     if len(ids) > 1 and role is not None:
@@ -64,6 +75,13 @@ def _called(brain: Brain, kind: Kind, name: str) -> list[str]:
         return _called(brain, kind, iri)
     spelling = fold(name)
     return ids or sorted(id for id in defined if spelling in (fold(id), fold(brain.label(id))))
+
+
+def _called_more_plainly(brain: Brain, name: str) -> list[str]:
+    for forms in plainer_forms(trim(name)):
+        if ids := {id for form in forms for id in _called(brain, "entity", form)}:
+            return sorted(ids)
+    return []
 
 
 def _fitting(brain: Brain, ids: list[str], role: Role) -> list[str]:

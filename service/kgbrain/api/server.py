@@ -23,6 +23,7 @@ from kgbrain.retrain.supervisor import supervised_retraining
 from kgbrain.settings import ServeSettings
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreError, StoreUnavailableError
+from kgbrain.words.embedder import fetch_at_start
 from kgbrain_model.errors import TrainingError
 from kgbrain_training.options import require_training
 
@@ -64,6 +65,7 @@ def serve(settings: ServeSettings, model: Path | None, *, retrain: bool) -> None
         except (StoreError, OSError) as error:  # the engine tries again
             log.error("could not finish forgetting: %s", error)
         _settle_in(store, model)
+        fetch_at_start(settings.text_model)
         if retrain:
             try:
                 require_training()

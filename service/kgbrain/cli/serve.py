@@ -20,6 +20,9 @@ def serve(
     workers: Annotated[int, option("workers", "Processes that answer requests.")] = 1,
     no_retrain: Annotated[bool, option("no-retrain", "Start no retrain worker.")] = False,
     device: Device = None,
+    text_model: Annotated[
+        str | None, option("text-model", "A name on the Hugging Face hub, a folder, or none.")
+    ] = None,
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Answer questions and take facts over HTTP."""
@@ -32,6 +35,7 @@ def serve(
         port=port,
         workers=workers,
         device=device,
+        text_model=text_model,
         accept_data_loss=accept_data_loss,
     )
     server.serve(settings, model, retrain=not no_retrain)

@@ -25,6 +25,7 @@ class QueryOptions(TypedDict, total=False):
     min_probability: float
     explain: bool
     at: float
+    guess_unknown: bool
 
 
 class Query(QueryOptions, total=False):
@@ -101,10 +102,11 @@ def complete_batch(
 
 
 def check(
-    self: Session, head: str, relation: str, tail: str, *, at: float | None = None
+    self: Session, head: str, relation: str, tail: str, *, at: float | None = None, guess_unknown: bool | None = None
 ) -> Call[schemas.Check]:
     """A verdict on one statement."""
     body = {"head": head, "relation": relation, "tail": tail, "at": at, **_freshness(self)}
+    body["guess_unknown"] = guess_unknown
     return Call("POST", "/check", reader(schemas.Check), body)
 
 

@@ -15,18 +15,24 @@ from kgbrain.schemas.meanings import JoinedQuery
 from kgbrain.schemas.replies import Check, Completion, Results, Suggestions
 from kgbrain.schemas.requests import Claim, Query
 from kgbrain.settings import AnswerSettings
+from kgbrain.words.vectors import VectorsPendingError
 from kgbrain_model.folder import load_model
 
 
 class Asking(Core):
     async def complete(self, query: Query) -> Completion:
-        async with self.turn(query.min_revision) as brain:
-            return complete(brain, query)
+        return await self.with_words(lambda brain: complete(brain, query), query.min_revision)
 
     @staticmethod
     def complete_from_model(model: Path, query: Query, settings: AnswerSettings) -> Completion:
         """From a model's own facts, with no store."""
-        return complete(Brain.of_model(load_model(model), settings), query)
+        brain = Brain.of_model(load_model(model), settings)
+        brain.lexicon.vectors.can_wait = True
+        while True:
+            try:
+                return complete(brain, query)
+            except VectorsPendingError as pending:
+                pending.job.result()
 
     def complete_batch(
         self, queries: Iterable[object]
@@ -35,12 +41,10 @@ class Asking(Core):
         return answer_batch(self, queries)
 
     async def check(self, claim: Claim) -> Check:
-        async with self.turn(claim.min_revision) as brain:
-            return check(brain, claim)
+        return await self.with_words(lambda brain: check(brain, claim), claim.min_revision)
 
     async def query(self, asked: JoinedQuery) -> Results:
-        async with self.turn(asked.min_revision) as brain:
-            return query(brain, asked)
+        return await self.with_words(lambda brain: query(brain, asked), asked.min_revision)
 
     async def suggest(self, entity: str | None, limit: int, min_revision: int = 0) -> Suggestions:
         return await self._suggester.suggest(entity, limit, min_revision)

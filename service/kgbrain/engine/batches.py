@@ -1,6 +1,7 @@
 """A batch is answered a part at a time, so it neither stalls others nor fills memory."""
 
 from collections.abc import AsyncIterator, Iterable, Iterator
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -21,9 +22,7 @@ async def answer_batch(
     for part in _parts(map(_parse, items)):
         revisions = [query.min_revision or 0 for query in part if isinstance(query, Query)]
         await engine.reach(max(revisions, default=0))
-        async with engine.later_turn():
-            results = _answer(engine, part)
-        yield results
+        yield await engine.with_words(partial(_answer, engine, part), later=True)
 
 
 def _parse(item: object) -> Query | Exception:

@@ -1,6 +1,7 @@
 """The state of one process, and how the event loop shares it with the store's threads."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -19,9 +20,11 @@ from kgbrain.store.errors import StoreError, StoreLostError, UnknownNameError
 from kgbrain.store.replica import Replica
 from kgbrain.store.writes import Receipt, Write
 from kgbrain.warm_up import load_knowledge_kernels
+from kgbrain.words.vectors import VectorsPendingError
 from kgbrain_model.errors import KgbrainError
 
 LOCK_WAIT_SECONDS = 0.005  # the longest that the event loop blocks on another thread
+WORDS_WAIT_SECONDS = 3  # after which a question is answered without the vectors that it lacks
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -106,6 +109,27 @@ class Core:
         await asyncio.sleep(0)  # and they join the queue
         async with self.turn(min_revision) as brain:
             yield brain
+
+    async def with_words(
+        self,
+        work: Callable[[Brain], Result],
+        min_revision: int | None = None,
+        *,
+        later: bool = False,
+    ) -> Result:
+        """Does `work` in a turn. If it needs vectors, others go on until it can be done again."""
+        deadline = time.monotonic() + WORDS_WAIT_SECONDS
+        while True:
+            async with (self.later_turn if later else self.turn)(min_revision) as brain:
+                vectors = brain.lexicon.vectors
+                vectors.can_wait = time.monotonic() < deadline
+                try:
+                    return work(brain)
+                except VectorsPendingError as pending:
+                    job = asyncio.wrap_future(pending.job)
+                finally:
+                    vectors.can_wait = False
+            await asyncio.wait([job], timeout=deadline - time.monotonic())
 
     async def reach(self, revision: int) -> None:
         """Tries to get to `revision`, and to every write that this host has acknowledged."""

@@ -28,6 +28,7 @@ EvidenceKind = Literal[
     "path",
     "star",
     "network",
+    "meaning",
     "other_answer",
     "rival",
     "never",

@@ -59,6 +59,9 @@ Moment = Annotated[float, Field(ge=0, le=LAST_MOMENT, allow_inf_nan=False)]  # U
 Revision = Annotated[
     int, Field(ge=0, description="Answer only from knowledge that has reached this revision.")
 ]
+GuessUnknown = Annotated[
+    bool, Field(description="Answer about an unknown entity from what its name means.")
+]
 
 
 class Body(BaseModel):
@@ -97,6 +100,7 @@ class Query(Body):
     min_probability: Probability | None = None
     explain: bool = Field(False, description="Give each answer its evidence.")
     at: Moment | None = Field(None, description="Ask about this moment, past or future.")
+    guess_unknown: GuessUnknown = False
     min_revision: Revision | None = None
 
     @model_validator(mode="after")
@@ -132,6 +136,7 @@ class Claim(Body):
     relation: Name
     tail: Name
     at: Moment | None = Field(None, description="Ask about this moment, past or future.")
+    guess_unknown: GuessUnknown = False
     min_revision: Revision | None = None
 
 
