@@ -30,6 +30,7 @@ services:
       <<: *store
       KGBRAIN_PUBLISHED_ON: ${KGBRAIN_PUBLISHED_ON:-127.0.0.1}
       KGBRAIN_API_KEY: "${KGBRAIN_API_KEY:-}"
+      KGBRAIN_TEXT_MODEL: "${KGBRAIN_TEXT_MODEL:-}"
       KGBRAIN_READ_API_KEY: "${KGBRAIN_READ_API_KEY:-}"
       # Sibling containers call it by this name.
       KGBRAIN_ALLOWED_HOSTS: kgbrain,${KGBRAIN_ALLOWED_HOSTS:-}

@@ -53,6 +53,8 @@ COPY --from=wheel /wheel /wheel
 RUN pip install --no-deps /wheel/*.whl
 USER 10001
 RUN python -m kgbrain.warm_up
+# Where the hub cannot be reached, the image has no text model, and the service says so.
+RUN python -m kgbrain_model.words.files || true
 # On this address the service refuses to start without a key, unless KGBRAIN_PUBLISHED_ON
 # says that its port is published on loopback alone.
 ENV KGBRAIN_HOST=0.0.0.0

@@ -10,6 +10,7 @@ from kgbrain_training.options import TrainOptions
 
 # Tests run side by side, so each keeps to one core.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["KGBRAIN_TEXT_MODEL"] = "none"  # the tests of words name theirs
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 

@@ -90,9 +90,15 @@ class Likeness:
         left_out = np.flatnonzero(told.any(axis=1))[:MOST_LEFT_OUT]
         heard = np.ones((len(left_out), len(told)), np.float32)
         heard[np.arange(len(left_out)), left_out] = 0
-        weights = told[left_out] / told[left_out].sum(axis=1, keepdims=True)
         foretold = self._ways(self._centred[left_out] @ self._centred.T, heard)
-        fit = np.array([(weights * np.log(way.clip(1e-9))).sum() for way in foretold])
+        fit = np.array([self._fit(way, told[left_out]) for way in foretold])
         posterior: Floats = prior * np.exp(fit - fit.max())
         posterior /= posterior.sum()
         return posterior
+
+    def _fit(self, foretold: Floats, told: Floats) -> float:
+        """The log-likelihood. A case's answers go together, so they count as one."""
+        logs = told * np.log(foretold.clip(1e-9))
+        if not self.is_choice:  # then each answer that it lacks is news too
+            logs += (1 - told) * np.log((1 - foretold).clip(1e-3))
+        return float((logs.sum(axis=1) / told.sum(axis=1)).sum())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgbrain.cli.complete import Explain, MostAnswers, Side, printable, show_completion
+from kgbrain.cli.complete import Explain, GuessUnknown, MostAnswers, Side, printable, show_completion
 from kgbrain.cli.options import Json, option
 from kgbrain_model.errors import InputError
 
@@ -27,11 +27,12 @@ def ask(
     at: Annotated[str | None, option("at", f"About this moment: {TIME}.")] = None,
     k: MostAnswers = 10,
     explain: Explain = False,
+    guess_unknown: GuessUnknown = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Ask a running service one question, about now or another moment."""
-    options: QueryOptions = {"k": k, "explain": explain}
+    options: QueryOptions = {"k": k, "explain": explain, "guess_unknown": guess_unknown}
     if at is not None:
         options["at"] = _seconds(at)
     show_completion(_client(url).complete(head, relation, tail, **options), json)

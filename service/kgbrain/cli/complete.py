@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 Side = Annotated[str, typer.Argument(help="An entity, or '?'.")]
 MostAnswers = Annotated[int, option("k", "At most this many answers.")]
 Explain = Annotated[bool, option("explain", "Give reasons.")]
+GuessUnknown = Annotated[
+    bool, option("guess-unknown", "Answer about an unknown entity from what its name means.")
+]
 
 
 def complete(
@@ -23,6 +26,7 @@ def complete(
     tail: Side,
     k: MostAnswers = 10,
     explain: Explain = False,
+    guess_unknown: GuessUnknown = False,
     json: Json = False,
 ) -> None:
     """Answer one question from a model and its own facts, with no service."""
@@ -31,12 +35,16 @@ def complete(
     from kgbrain.engine import Engine
     from kgbrain.schemas.requests import Query, describe_faults
     from kgbrain.settings import AnswerSettings
+    from kgbrain_model.words import files
 
     try:
-        query = Query(head=head, relation=relation, tail=tail, k=k, explain=explain)
+        query = Query(head=head, relation=relation, tail=tail, k=k, explain=explain, guess_unknown=guess_unknown)
     except ValidationError as error:
         raise InputError(describe_faults(error.errors())) from None
-    show_completion(Engine.complete_from_model(model, query, AnswerSettings.load()), json)
+    settings = AnswerSettings.load()
+    if guess_unknown and not files.find(settings.text_model):
+        typer.echo(f"There is no text model {settings.text_model} here.", err=True)
+    show_completion(Engine.complete_from_model(model, query, settings), json)
 
 
 def show_completion(completion: "Completion", json: bool) -> None:

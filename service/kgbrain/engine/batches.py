@@ -5,6 +5,7 @@ from functools import partial
 
 from pydantic import ValidationError
 
+from kgbrain.answering.brain import Brain
 from kgbrain.answering.complete import ResolvedQuery, complete_all, resolve_query
 from kgbrain.engine.core import Core
 from kgbrain.schemas.replies import Completion
@@ -46,13 +47,13 @@ def _parts(queries: Iterable[Query | Exception]) -> Iterator[list[Query | Except
         yield part
 
 
-def _answer(engine: Core, part: list[Query | Exception]) -> list[Completion | Exception]:
+def _answer(
+    engine: Core, part: list[Query | Exception], brain: Brain
+) -> list[Completion | Exception]:
     resolved = [
         query if isinstance(query, Exception) else _resolve(engine, query) for query in part
     ]
-    completions = iter(
-        complete_all(engine.brain, [q for q in resolved if isinstance(q, ResolvedQuery)])
-    )
+    completions = iter(complete_all(brain, [q for q in resolved if isinstance(q, ResolvedQuery)]))
     return [query if isinstance(query, Exception) else next(completions) for query in resolved]
 
 

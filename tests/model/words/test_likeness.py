@@ -21,9 +21,15 @@ def guesses(follow_meaning: float, cases: int):
     return np.mean(found, axis=0)
 
 
-@pytest.mark.parametrize("follow_meaning", [0.0, 0.5, 0.8, 1.0])
+@pytest.mark.parametrize("follow_meaning", [0.5, 0.8, 1.0])
 @pytest.mark.parametrize("cases", [20, 100])
 def test_guesses_claim_no_more_than_they_get_right(follow_meaning, cases):
     claimed, right = guesses(follow_meaning, cases)
     assert claimed - right < 0.1
     assert right > 0.2 + 0.4 * follow_meaning
+
+
+@pytest.mark.parametrize("cases", [20, 100])
+def test_where_meaning_says_nothing_guesses_stay_near_the_overall_shares(cases):
+    claimed, _ = guesses(0.0, cases)
+    assert claimed < 0.25 + 0.6 / cases**0.5

@@ -10,7 +10,7 @@ from kgbrain.schemas.requests import Query
 from kgbrain.settings import AnswerSettings
 from kgbrain_model.errors import InputError
 from kgbrain_model.words import files
-from tests.service.processes import free_port, wait_until
+from tests.service.processes import run_kgbrain, wait_until
 from tests.service.server import Server, entities, problem
 
 KEPT = {
@@ -79,6 +79,11 @@ def test_the_client_guesses_in_batches_and_checks_either_side(server):
             assert (found.verdict, found.evidence[0].kind) == ("likely", "meaning")
         for claim in [("yogurt", "kept_in", "wardrobe"), ("yogurt", "kept_in", "attic")]:
             assert client.check(*claim, guess_unknown=True).verdict == "unknown"
+
+
+def test_the_command_line_guesses(server):
+    asked = "ask", "yogurt", "kept_in", "?", "--k", 1, "--guess-unknown", "--url", server.url
+    assert "fridge" in run_kgbrain(*asked, env={"no_proxy": "127.0.0.1"}).stdout
 
 
 def test_a_label_gives_the_meaning_at_once_and_an_opaque_id_has_none(server):
@@ -165,7 +170,7 @@ def test_words_leave_a_models_answers_about_things_with_facts_alone(text_model, 
 
 
 def test_with_no_text_model_to_be_had_it_says_so_once_and_goes_on(serve, tmp_path):
-    nowhere = {"HF_ENDPOINT": f"http://127.0.0.1:{free_port()}", "XDG_CACHE_HOME": str(tmp_path)}
+    nowhere = {"HF_HUB_OFFLINE": "1", "XDG_CACHE_HOME": str(tmp_path)}
     server = serve("--text-model", files.DEFAULT, env=nowhere)
     wait_until(lambda: "going on without words" in server.output())
     server.tell(*kept("kept_in"))
