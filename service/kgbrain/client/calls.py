@@ -102,7 +102,13 @@ def complete_batch(
 
 
 def check(
-    self: Session, head: str, relation: str, tail: str, *, at: float | None = None, guess_unknown: bool | None = None
+    self: Session,
+    head: str,
+    relation: str,
+    tail: str,
+    *,
+    at: float | None = None,
+    guess_unknown: bool | None = None,
 ) -> Call[schemas.Check]:
     """A verdict on one statement."""
     body = {"head": head, "relation": relation, "tail": tail, "at": at, **_freshness(self)}
