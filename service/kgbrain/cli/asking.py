@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kgbrain.cli.complete import Explain, GuessUnknown, MostAnswers, Side, printable, show_completion
+from kgbrain.cli.complete import (
+    Explain,
+    GuessUnknown,
+    MostAnswers,
+    Side,
+    printable,
+    show_completion,
+)
 from kgbrain.cli.options import Json, option
 from kgbrain_model.errors import InputError
 

@@ -38,7 +38,14 @@ def complete(
     from kgbrain_model.words import files
 
     try:
-        query = Query(head=head, relation=relation, tail=tail, k=k, explain=explain, guess_unknown=guess_unknown)
+        query = Query(
+            head=head,
+            relation=relation,
+            tail=tail,
+            k=k,
+            explain=explain,
+            guess_unknown=guess_unknown,
+        )
     except ValidationError as error:
         raise InputError(describe_faults(error.errors())) from None
     settings = AnswerSettings.load()
