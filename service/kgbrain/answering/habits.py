@@ -49,7 +49,7 @@ def habits_of(brain: Brain, question: Question, at: float | None = None) -> Habi
     if not knowledge.history.has_relation(knowledge.vocabulary.relations.get(relation)):
         return None
     if inverse:
-        heads = heads_seen_with(knowledge, relation, subject)
+        heads = heads_seen_with(knowledge, relation, subject, at)
         habits = _at_a_place([Thing(brain, head, relation, at) for head in heads], subject)
     else:
         thing = Thing(brain, subject, relation, at)

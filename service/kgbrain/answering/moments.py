@@ -3,6 +3,7 @@
 A lasting statement holds at any moment, and a sighting from when it was made until it ended.
 """
 
+import math
 from collections.abc import Collection
 
 import numpy as np
@@ -16,7 +17,7 @@ from kgbrain.knowledge.recalling import Pattern, Period, named, recall
 from kgbrain.reasoning.patterns import Proof
 from kgbrain_model.facts import BELIEVED, Question, Statement, Triple
 
-MOST_HEADS = 100  # of those seen with one tail, the latest are asked about
+MOST_STAYED, MOST_LEFT = 200, 24  # of the things seen at one place, those that are asked about
 
 
 def known_at(
@@ -64,20 +65,20 @@ def statements_at(brain: Brain, question: Question, at: float | None) -> dict[st
     return {one.head if question.inverse else one.tail: one for one in found}
 
 
-def heads_seen_with(
-    knowledge: Knowledge, relation: str, tail: str, at: float | None = None
-) -> list[str]:
-    """With `at`, those whose sighting had not expired by then."""
-    if not knowledge.history.has_entity(knowledge.vocabulary.entities.get(tail)):
+def heads_seen_with(knowledge: Knowledge, relation: str, tail: str, at: float | None) -> list[str]:
+    """Those that were there when they were last seen, and the latest of the others."""
+    history, entities = knowledge.history, knowledge.vocabulary.entities
+    if not history.has_entity(entities.get(tail)):
         return []
     rows = recall(
-        knowledge, Pattern(None, relation, tail), Period() if at is None else Period(until=at)
+        knowledge, Pattern(None, relation, tail), Period(until=math.inf if at is None else at)
     )
-    if at is not None:
-        rows = rows[rows["expires_at"] > knowledge.timeline.to_store(at)]
-    latest_first = rows["head"][np.argsort(-rows["last_seen"])]
-    heads = latest_first[np.sort(np.unique(latest_first, return_index=True)[1])]
-    return knowledge.vocabulary.entities.ordered.take(heads[:MOST_HEADS].astype(np.int64))
+    latest_first = np.argsort(-rows["last_seen"])
+    rows = rows[latest_first[np.sort(np.unique(rows["head"][latest_first], return_index=True)[1])]]
+    heads = rows["head"].astype(np.int64)
+    moment = knowledge.now() if at is None else knowledge.timeline.to_store(at)
+    stayed = (rows["last_seen"] >= history.latest(heads)) | (rows["expires_at"] > moment)
+    return entities.ordered.take(np.append(heads[stayed][:MOST_STAYED], heads[~stayed][:MOST_LEFT]))
 
 
 def _both_layers(knowledge: Knowledge, question: Question) -> list[Statement]:

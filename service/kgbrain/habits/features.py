@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain.habits import counting
-from kgbrain.habits.counting import COMPANY, COUNTS, EVER, MOST_PLACES, NOWHERE, Situation
+from kgbrain.habits.counting import COMPANY, COUNTS, EVER, MOST_PLACES, NOWHERE, WIDELY, Situation
 from kgbrain.habits.trails import Trail, looks_of, trail_of
 from kgbrain.knowledge.chains import END, NEWEST, OLDER, Chains
 from kgbrain.knowledge.history import DAY
@@ -15,6 +15,7 @@ from kgbrain_model.arrays import Doubles, Flags, Ints, as_id, kernel
 HOUR = 3600.0
 LONGEST_GAP = 30.0 * DAY  # also that of a thing which was never seen
 MOST_COMPANY, COMPANY_LAG = 16, 3 * HOUR  # of the other things seen lately
+SETTLED = 0.97  # if this share of the looks near the hour are at the last place, they are not asked
 # Things of its kind lend at most so many looks, and none to a thing that has as many of its own.
 BORROWED_LOOKS = 60.0
 
@@ -110,7 +111,7 @@ def describe(chains: Chains, head: int, kin: Ints, others: Ints, asked: Asked) -
     ages = _ages(trail, slots, moment)
 
     company = np.zeros((MOST_PLACES + 1, COMPANY))
-    if places[1] != NOWHERE:
+    if counts[0, WIDELY] < SETTLED * counts[:, WIDELY].sum():
         near = counting.near_looks(looks, slots)
         for other in _company_of(chains, head, others, asked):
             theirs = trail_of(chains, other, relation, since, moment)
