@@ -52,14 +52,7 @@ class Thing:
     @cached_property
     def searches(self) -> Records:
         """Those that have found nothing since it was last seen, newest first."""
-        since = (
-            self.trail.last.item(0)
-            if len(self.trail.last) and self.has_one_tail
-            else max(self._since, self.moment - DAY)
-        )
-        recent = self._knowledge.history.of(self._id, self._relation, since)
-        is_search = recent["denied"] & (recent["first_seen"] <= self.moment)
-        return recent.compress(is_search)[: whereabouts.SEARCHES]
+        return self._recent.compress(self._recent["denied"])[: whereabouts.SEARCHES]
 
     @cached_property
     def overrules(self) -> bool:
@@ -85,7 +78,9 @@ class Thing:
         found = whereabouts.of_one_tail(self._knowledge.history, self._id, kin, asked)
         if not len(found.places):
             return None
-        return self._searched(self._with_class_facts(found) if was_seen else found)
+        return self._searched(
+            self._with_class_facts(self._with_doubt(found)) if was_seen else found
+        )
 
     @cached_property
     def places(self) -> list[str]:
@@ -148,6 +143,24 @@ class Thing:
         ids = np.unique(self._knowledge.vocabulary.entities.find(pack(names)))
         latest = self._knowledge.history.latest(ids)
         return ids[np.argsort(-latest, kind="stable")[: min(most, np.count_nonzero(latest))]]
+
+    @cached_property
+    def _recent(self) -> Records:
+        """Its last sighting and all since. If it has no one last place, those of the last day."""
+        since = max(self._since, self.moment - DAY)
+        if len(self.trail.last) and self.has_one_tail:
+            since = self.trail.last.item(0)
+        recent = self._knowledge.history.of(self._id, self._relation, since)
+        return recent.compress(recent["first_seen"] <= self.moment)
+
+    def _with_doubt(self, found: Whereabouts) -> Whereabouts:
+        """A place is no surer than its sighting was, unless it has been seen there before."""
+        place, recent = self.trail.place.item(0), self._recent
+        sureness = recent["confidence"][(recent["tail"] == place) & ~recent["denied"]].max()
+        if sureness == 1:
+            return found
+        doubt = (1 - float(sureness)) / np.count_nonzero(self.trail.place == place)
+        return found.with_more(place, -doubt * found.probabilities.item(0))
 
     @cached_property
     def _believed(self) -> list[Statement]:

@@ -12,6 +12,7 @@ import pytest
 
 from kgbrain import AsyncClient, Client
 from kgbrain.client import StartAgainError
+from tests.service.processes import run_kgbrain, wait_until
 from tests.service.server import Server, problem
 
 STREAM = {"Accept": "text/event-stream"}
@@ -124,3 +125,15 @@ def test_listeners_that_do_not_read_hold_up_neither_requests_nor_the_end(serve, 
         assert next(listener).tail == "table"
     for connection in deaf:
         connection.close()
+
+
+def test_a_service_that_is_to_keep_no_history_drops_it(serve):
+    with serve() as keeping:
+        keeping.tell(("cat", "on", "mat"), ttl_seconds=60, observed_at=time.time() - 600)
+        printed = run_kgbrain("history", "?", "on", "--url", keeping.url).stdout
+        assert printed.endswith("  cat  on  mat\n")
+    forgetful = serve(env={"KGBRAIN_HISTORY_DAYS": "0"})
+    question = {"head": "cat", "relation": "on"}
+    wait_until(lambda: forgetful.http.post("/complete", json=question).status_code == 404, 20)
+    forgetful.tell(("cat", "on", "rug"), ttl_seconds=60)
+    assert forgetful.get("/history")["sightings"] == []

@@ -54,6 +54,10 @@ def test_a_thing_known_only_by_sight_is_where_it_was_last_seen_for_a_while(home)
     assert answer["evidence"][0]["text"].startswith("I last saw ")
     (later,) = home.ask("wallet", "lies_in", at=seen + 20 * 86_400)
     assert later["probability"] < 0.8 < answer["probability"]
+    home.tell(("comb", "lies_in", "coat"), observed_at=seen, ttl_seconds=60, confidence=0.6)
+    assert home.ask("comb", "lies_in")[0]["probability"] == pytest.approx(
+        0.6 * answer["probability"], abs=0.01
+    )
 
 
 def test_the_hour_decides_and_the_reason_is_in_the_homes_time(home):
