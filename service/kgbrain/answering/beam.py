@@ -11,6 +11,7 @@ from itertools import chain
 from math import prod
 
 from kgbrain.answering.brain import Brain
+from kgbrain.answering.habits import Habits, habits_of
 from kgbrain.answering.inference import Inference
 from kgbrain.reasoning.joins import Join, Row, unless_excluded, variables
 from kgbrain.reasoning.matcher import Match, Step, next_step, take
@@ -20,6 +21,7 @@ from kgbrain_model.facts import CONFIDENT, Question, Triple
 from kgbrain_model.inference.ranking import Ranking
 
 QUESTIONS = 20  # ranked for one query, beside those about its own names
+HABITS = 200  # things whose habits are worked out for one query
 GUESSES = 80  # taken from one question: its shortlist
 WIDTH = 200  # matches kept after a step, beside all the confident ones
 FURTHER_WAYS = 0.5  # ways to one answer err together, so each counts this much of the one before
@@ -39,13 +41,15 @@ def guessed_matches(brain: Brain, reasoner: Reasoner, join: Join) -> dict[Row, M
 
 
 class _Search:
-    """It is also the source of facts for its steps: stored, entailed and guessed ones."""
+    """It is also the source of facts for its steps: stored, entailed, habits and guesses."""
 
     def __init__(self, brain: Brain, reasoner: Reasoner, join: Join) -> None:
         self._brain, self._reasoner, self._join = brain, reasoner, join
         self.budget, self.relations = reasoner.solver.budget, reasoner.solver.relations
         self._guesses: dict[Question, dict[str, float]] = {}
         self._rankings: dict[Question, Ranking] = {}
+        self._habits: dict[Question, Habits | None] = {}
+        self._things_left = HABITS
 
     def matches(self) -> list[Match]:
         steps, allowed = self._starts(), QUESTIONS
@@ -84,12 +88,36 @@ class _Search:
             guessed = {question.answered_by(name): p for name, p in guesses.items()}
         else:
             guessed = {}
+        guessed = self._with_habits(goal, guessed) if guessed or None in goal[:3] else guessed
         least = self._join.least
         return proofs + [
             Proof(triple, probability, guessed=True)
             for triple, probability in guessed.items()
             if probability and probability * match.probability >= least
         ]
+
+    def _with_habits(self, goal: Goal, guessed: dict[Triple, float]) -> dict[Triple, float]:
+        """The habits, and the guesses in the room that they leave."""
+        question = next(iter(_questions(goal)), None)
+        if question is None or (habits := self._habits_of(question)) is None:
+            return guessed
+        side = 0 if question.inverse else 2
+        links = {triple: p * habits.room_for(triple[side]) for triple, p in guessed.items()}
+        for name, habit in habits.answers.items():
+            triple = question.answered_by(name)
+            if not habit.instance and goal.tail in (None, triple[2]):
+                links[triple] = max(habit.probability, links.get(triple, 0.0))
+        return links
+
+    def _habits_of(self, question: Question) -> Habits | None:
+        if question not in self._habits:
+            if self._things_left <= 0:
+                self._reasoner.is_partial = True
+                return None
+            habits = self._habits[question] = habits_of(self._brain, question)
+            if habits:
+                self._things_left -= len(habits.rooms) if question.inverse else 1
+        return self._habits[question]
 
     def size(self, goal: Goal) -> float:
         is_anchored = goal.head is not None or goal.tail is not None

@@ -1,10 +1,13 @@
 """Answers to questions with several conditions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 
 from kgbrain.answering.beam import guessed_matches
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import guessed_evidence, proof_evidence, stored_evidence
+from kgbrain.answering.habit_evidence import habit_evidence
+from kgbrain.answering.habits import Habit, Habits, habits_of
 from kgbrain.answering.resolve import resolve_entity, resolve_relation
 from kgbrain.reasoning.joins import Join, best_matches
 from kgbrain.reasoning.matcher import Match
@@ -14,6 +17,8 @@ from kgbrain.schemas.meanings import JoinedQuery
 from kgbrain.schemas.patterns import WrittenPattern, variables_of
 from kgbrain.schemas.replies import Basis, Evidence, Result, Results
 from kgbrain_model.facts import Question
+
+HabitsOf = Callable[[Question], Habits | None]
 
 
 def query(brain: Brain, asked: JoinedQuery) -> Results:
@@ -33,12 +38,13 @@ def query(brain: Brain, asked: JoinedQuery) -> Results:
             if row not in found or match.probability > found[row].probability:
                 found[row] = match
     rows = sorted(found, key=lambda row: -found[row].probability)
+    habits = cache(partial(habits_of, brain))
     results = [
         Result(
             dict(zip(names, row, strict=True)),
             found[row].probability,
-            _basis(found[row]),
-            [_evidence(brain, link) for link in found[row].proofs] if asked.explain else [],
+            _basis(habits, found[row]),
+            [_evidence(brain, habits, link) for link in found[row].proofs] if asked.explain else [],
         )
         for row in rows[: asked.k]
     ]
@@ -58,18 +64,25 @@ def _resolved(brain: Brain, written: Sequence[WrittenPattern]) -> tuple[Pattern,
     return tuple(patterns)
 
 
-def _basis(match: Match) -> Basis:
-    basis: Basis = "stored"
-    for link in match.proofs:
-        if link.guessed:
-            return "guess"
-        if link.premises:
-            basis = "entailed"
-    return basis
+def _basis(habits: HabitsOf, match: Match) -> Basis:
+    if guessed := [link for link in match.proofs if link.guessed]:
+        return "habit" if all(_habit_behind(habits, link) for link in guessed) else "guess"
+    return "entailed" if any(link.premises for link in match.proofs) else "stored"
 
 
-def _evidence(brain: Brain, link: Proof) -> Evidence:
+def _habit_behind(habits: HabitsOf, link: Proof) -> Habit | None:
+    """Unless a guess was the likelier. A habit moves a little from one moment to the next."""
     head, relation, tail = link.triple
+    found = habits(Question(head, relation))
+    habit = found.answers.get(tail) if found else None
+    is_it = habit and not habit.instance and habit.probability >= 0.99 * link.probability
+    return habit if is_it else None
+
+
+def _evidence(brain: Brain, habits: HabitsOf, link: Proof) -> Evidence:
+    head, relation, tail = link.triple
+    if link.guessed and (habit := _habit_behind(habits, link)):
+        return habit_evidence(habit)
     if link.guessed:
         reasons = guessed_evidence(brain, Question(head, relation), {tail: link.probability})
         return reasons[tail][0]

@@ -159,3 +159,15 @@ def test_a_head_that_is_seen_with_several_tails_keeps_them_all(home):
     see(home, "desk", *looks, ("toy", moment(5, 9)), relation="holds")
     likely = home.ask("desk", "holds", at=moment(0, 9) + 86_400, min_probability=0.5)
     assert sorted(entities(likely)) == ["clock", "lamp"]
+
+
+def test_a_joined_question_with_guesses_takes_a_habit_as_a_link(home):
+    see(home, "juice", ("cooler", time.time() - 600))
+    home.tell(("juice", "tastes", "sweet"), ("cooler", "stands_in", "galley"))
+    where = [["?x", "tastes", "sweet"], ["?x", "at", "?p"], ["?p", "stands_in", "galley"]]
+    assert home.post("/query", where=where)["results"] == []
+    (result,) = home.post("/query", where=where, guess=True, explain=True)["results"]
+    assert (result["bindings"], result["basis"]) == ({"?x": "juice", "?p": "cooler"}, "habit")
+    alone = home.ask("juice", "at")[0]["probability"]
+    assert result["probability"] == pytest.approx(alone, abs=0.01)
+    assert sorted(reason["kind"] for reason in result["evidence"]) == ["habit", "stored", "stored"]
