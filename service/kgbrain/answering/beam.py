@@ -23,7 +23,7 @@ from kgbrain_model.inference.ranking import Ranking
 QUESTIONS = 20  # ranked for one query, beside those about its own names
 HABITS = 200  # things whose habits are worked out for one query
 GUESSES = 80  # taken from one question: its shortlist
-WIDTH = 200  # matches kept after a step, beside all the confident ones
+WIDTH = 80  # matches kept after a step, beside all the confident ones
 FURTHER_WAYS = 0.5  # ways to one answer err together, so each counts this much of the one before
 UNANCHORED = 1e12  # nothing can be guessed of a pattern until one of its ends is known
 
