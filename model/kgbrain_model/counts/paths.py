@@ -5,7 +5,7 @@ A path's type is its `steps`, which are directed relations.
 
 import numpy as np
 
-from kgbrain_model.arrays import Ints, inner_kernel, kernel
+from kgbrain_model.arrays import Ints, as_id, inner_kernel, kernel
 from kgbrain_model.graph.index import NEIGHBOUR, Index, has_edge, span, thinned
 
 MOST_ENDS = 64  # of one path type from one subject, after each step
@@ -22,7 +22,7 @@ def ends_of(index: Index, subject: int, steps: Ints) -> Ints:
     for step in steps:
         reached, count = np.empty(MOST_ENDS, np.int64), 0
         for start in ends:
-            low, high = span(index, start, step)
+            low, high = span(index, as_id(start), step)
             taken = min(high - low, MOST_ENDS // len(ends))
             for at in range(taken):
                 entity = index.keys[thinned(low, high - low, taken, at)] & NEIGHBOUR
