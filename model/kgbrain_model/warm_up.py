@@ -42,7 +42,7 @@ def compile_kernels() -> None:
     counted_guesses(counts, 0, 0)
     counts.agreement(0, 0)
     counts.overlap(0, 0)
-    counts.types_between(0, 1, 0)
+    counts.foreign_types(0, [1], 0)
     counts.ends_of(0, (0,))
     counts.path_record((0,), 0)
     counts.has_precedent((0,), 0)

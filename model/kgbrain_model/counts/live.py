@@ -1,6 +1,7 @@
 """The counts of one graph, each made when it is first needed and kept until the graph changes."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -50,8 +51,12 @@ class LiveCounts:
         """The share of all pairs of a subject and an answer that are facts."""
         return self.usage(relation).fan_out / (self.usage(relation ^ 1).subject_count + 1)
 
-    def types_between(self, start: int, end: int, relation: int) -> list[Steps]:
-        return _as_steps(paths.types_between(self.graph.index, start, end, relation, paths.LONGEST))
+    def foreign_types(
+        self, start: int, ends: Sequence[int], relation: int
+    ) -> Iterator[tuple[int, Steps]]:
+        """The types of path to each end that avoid the relation; each with its place in `ends`."""
+        rows = paths.foreign_types(self.graph.index, start, _array(ends), relation)
+        return zip(rows[:, 0].tolist(), _as_steps(rows[:, 1:]), strict=True)
 
     def ends_of(self, start: int, steps: Steps) -> list[int]:
         ends: list[int] = paths.ends_of(self.graph.index, start, _array(steps)).tolist()
@@ -104,8 +109,8 @@ class LiveCounts:
         return subjects[:: len(subjects) // MOST_CASES + 1].copy()
 
 
-def _array(steps: Steps) -> Ints:
-    return np.array(steps, np.int64)
+def _array(ids: Sequence[int]) -> Ints:
+    return np.array(ids, np.int64)
 
 
 def _as_steps(rows: Ints) -> list[Steps]:

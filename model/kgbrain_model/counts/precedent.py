@@ -4,13 +4,12 @@ A food that contains what a person is allergic to may resemble the foods that ar
 every other way. No safe food is joined to its person like that, so the resemblance says nothing.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from kgbrain_model.counts.live import LiveCounts, PathRecord, Steps
 
 MOST_CLASSES = 8
-CROWDED = 8  # among so many types of path between two entities, a new one is no surprise
 # A path type goes against a relation if it holds this share, or less, of what chance would give.
 CONTRARY = 0.25
 DENSE = 0.1  # below this density, chance gives too little to fall short of
@@ -18,32 +17,37 @@ BY_CHANCE = 0.1  # the most that a run of failures may be likely, to count as a 
 
 
 class OddPath(NamedTuple):
+    answer: int
     steps: Steps
     # Without the class links at its ends, which the relation's facts may be stated without.
     core: Steps
 
 
 def odd_paths(
-    counts: LiveCounts, subject: int, relation: int, answer: int, links: Collection[int]
+    counts: LiveCounts, subject: int, relation: int, answers: Iterable[int], links: Collection[int]
 ) -> Iterator[OddPath]:
-    """Between the two, or their classes by the directed relations `links`."""
+    """Between the subject and each answer, or their classes by the directed relations `links`."""
+    targets = [(one, *kind) for one in answers for kind in _with_classes(counts, one, links)]
     for start, before in _with_classes(counts, subject, links):
-        for end, after in _with_classes(counts, answer, links):
-            if start == end or ((before or after) and end in counts.graph.answers(start, relation)):
-                continue
-            types = counts.types_between(start, end, relation)
-            for between in types if len(types) < CROWDED else ():
-                steps = (*before, *between, *(link ^ 1 for link in after))
-                path = OddPath(steps, _without_links(steps, links))
-                # A path through the relation itself is a pattern of its facts, not news.
-                is_foreign = all(step >> 1 != relation >> 1 for step in steps)
-                if is_foreign and not any(_goes_with(counts, one, relation) for one in path):
-                    yield path
+        unstated = [
+            (answer, end, after)
+            for answer, end, after in targets
+            if not ((before or after) and end in counts.graph.answers(start, relation))
+        ]
+        ends = [end for _, end, _ in unstated]
+        for place, between in counts.foreign_types(start, ends, relation):
+            answer, _, after = unstated[place]
+            steps = (*before, *between, *(link ^ 1 for link in after))
+            core = _without_links(steps, links)
+            if all(link >> 1 != relation >> 1 for link in before + after) and not (
+                _goes_with(counts, steps, relation) or _goes_with(counts, core, relation)
+            ):
+                yield OddPath(answer, steps, core)
 
 
 def failures(counts: LiveCounts, path: OddPath, relation: int) -> PathRecord | None:
     """The path type's record, if it has failed more often than chance explains."""
-    for steps in path:
+    for steps in path.steps, path.core:
         record = counts.path_record(steps, relation)
         if (1 - counts.density(relation)) ** (record.eligible - record.held) <= BY_CHANCE:
             return record

@@ -53,10 +53,15 @@ def _mask_place(relation: int) -> tuple[int, int]:
 
 
 @inner_kernel
+def may_have(index: Index, entity: int, relation: int) -> bool:
+    word, bit = _mask_place(relation)
+    return bool(index.relation_mask[entity, word] & bit)
+
+
+@inner_kernel
 def span(index: Index, entity: int, relation: int) -> tuple[int, int]:
     """Where the answers to (entity, relation, ?) lie in `index.keys`."""
-    word, bit = _mask_place(relation)
-    if not index.relation_mask[entity, word] & bit:
+    if not may_have(index, entity, relation):
         return 0, 0
     keys, start = index.keys, index.start[entity]
     end = start + index.degree[entity]

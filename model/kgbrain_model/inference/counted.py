@@ -53,11 +53,15 @@ class Counted:
         elif is_first and (trust := manifest.fuser.facts / ENOUGH_FOR_FIRST) < 1:
             _mix(ranking, self._probabilities(ranking, is_withdrawn), trust)
         bold = ranking.shortlist[ranking.log_odds > UNPROVEN].tolist()
-        if odd := [answer for answer in bold if self.is_odd(subject, relation, answer)]:
+        if bold and (odd := self.odd_among(subject, relation, bold)):
             ranking.lower_to_unproven(odd)
 
+    def odd_among(self, subject: int, relation: int, answers: list[int]) -> list[int]:
+        paths = odd_paths(self.counts, subject, relation, answers, self.links)
+        return sorted({path.answer for path in paths})
+
     def is_odd(self, subject: int, relation: int, answer: int) -> bool:
-        return any(odd_paths(self.counts, subject, relation, answer, self.links))
+        return bool(self.odd_among(subject, relation, [answer]))
 
     def reasons(
         self, vocabulary: Vocabulary, subject: int, relation: int, answers: list[int]

@@ -38,7 +38,7 @@ def contrary_path(
 ) -> Reason | None:
     """Pairs that are joined as these two are lack the relation, more often than chance explains."""
     counts = counted.counts
-    for path in odd_paths(counts, head, relation, tail, counted.links):
+    for path in odd_paths(counts, head, relation, [tail], counted.links):
         record = failures(counts, path, relation)
         if record and (edges := counts.path(head, path.steps, tail)):
             confidence = 1 - (record.held + 1) / (record.eligible + 2)

@@ -12,7 +12,7 @@ def oddities(facts, head, relation, tail):
     names = Vocabulary.of(facts)
     counts, asked = LiveCounts(Graph(names.encode(facts))), 2 * names.relations[relation]
     links = [2 * names.relations["instance_of"]] if "instance_of" in names.relations else []
-    paths = odd_paths(counts, names.entities[head], asked, names.entities[tail], links)
+    paths = odd_paths(counts, names.entities[head], asked, [names.entities[tail]], links)
     return [failures(counts, path, asked) for path in paths]
 
 

@@ -51,7 +51,7 @@ def test_a_food_is_not_called_safe_for_someone_allergic_to_it(home_model, monkey
         judgement = predictor.judge((food, "safe_for", "ann"))
         assert max(judgement.probability, judgement.plausibility) < 0.3
     if is_large:
-        monkeypatch.setattr(Counted, "is_odd", lambda *_: False)
+        monkeypatch.setattr(Counted, "odd_among", lambda *_: [])
         assert "ann" in confident(predictor, "nut_spread", "safe_for")
 
 
