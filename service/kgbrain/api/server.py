@@ -16,7 +16,7 @@ from uvicorn.supervisors import Multiprocess
 
 from kgbrain.api.protocol import BoundedHeadProtocol
 from kgbrain.forgetting import finish
-from kgbrain.garbage import collect_rarely
+from kgbrain.garbage import collect_rarely, return_free_memory
 from kgbrain.logs import configure_logs
 from kgbrain.registry.versions import Registry
 from kgbrain.retrain.supervisor import supervised_retraining
@@ -97,6 +97,7 @@ def _answer_here(store: Store, settings: ServeSettings) -> None:
     from kgbrain.engine import Engine
 
     app = create_app(Engine(store, settings).load(), settings)
+    return_free_memory()
     config = _uvicorn_config(lambda: app, settings)
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run()
