@@ -13,7 +13,7 @@ import typer
 from benchmarks.retraining import Benchmark
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Statement, Triple
 
 NEW_SHARE = 0.05

@@ -29,7 +29,8 @@ def recover(
     accept_data_loss: AcceptDataLoss = False,
 ) -> None:
     """Let a store that was emptied, or has lost writes, be written to again."""
-    from kgbrain.store import open_store, recovery
+    from kgbrain.store import open_store
+    from kgbrain.store.loss import recovery
 
     with open_store(data_dir, redis_url, accept_data_loss=accept_data_loss) as store:
         typer.echo(f"store: {store.description}", err=True)

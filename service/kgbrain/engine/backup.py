@@ -23,7 +23,7 @@ from kgbrain.store import Store
 from kgbrain.store.log import check_format
 from kgbrain.store.replica import Replica
 from kgbrain.store.rewriting import replace_all
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import MANIFEST, load_model
 from kgbrain_model.formats import FileContents, read_file

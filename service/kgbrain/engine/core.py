@@ -18,7 +18,7 @@ from kgbrain.settings import AnswerSettings
 from kgbrain.store import Store
 from kgbrain.store.errors import StoreError, StoreLostError, UnknownNameError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Receipt, Write
+from kgbrain.store.writing.writes import Receipt, Write
 from kgbrain.warm_up import load_knowledge_kernels
 from kgbrain.words.vectors import VectorsPendingError
 from kgbrain_model.errors import KgbrainError

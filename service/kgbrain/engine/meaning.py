@@ -6,7 +6,7 @@ from kgbrain.engine.telling import Telling, idempotency
 from kgbrain.reasoning.traits import RELATION, RULE, definitions
 from kgbrain.schemas.meanings import Declaration, Declarations, NewRule, NewRules
 from kgbrain.schemas.replies import Rules, Written
-from kgbrain.store.writes import IdempotencyKey, Write
+from kgbrain.store.writing.writes import IdempotencyKey, Write
 
 
 class Meaning(Telling):

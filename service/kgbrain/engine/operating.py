@@ -13,7 +13,7 @@ from kgbrain.engine.core import Core
 from kgbrain.knowledge.recalling import whole_history
 from kgbrain.registry.status import RetrainStatus, request_retrain, retrain_status
 from kgbrain.schemas.replies import Models, Readiness, Recovered, Remedy, Retraining
-from kgbrain.store import recovery
+from kgbrain.store.loss import recovery
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement
 from kgbrain_model.formats.writers import Format, write_facts

@@ -10,7 +10,7 @@ from kgbrain.engine.core import Core
 from kgbrain.knowledge.directory import Directory
 from kgbrain.schemas.replies import Written
 from kgbrain.schemas.requests import Body, NewLabels, NewTriples
-from kgbrain.store.writes import IdempotencyKey, Write
+from kgbrain.store.writing.writes import IdempotencyKey, Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Statement, expiry
 from kgbrain_model.formats import Columns, FileContents, read_upload

@@ -31,7 +31,7 @@ from kgbrain.registry.restoring import clear_killed_restore
 from kgbrain.registry.versions import Registry
 from kgbrain.schemas.replies import Forgotten
 from kgbrain.store import Store, snapshot
-from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.adapters.change_flag import ChangeFlag
 from kgbrain.store.errors import StoreError
 from kgbrain.store.log import new_stamp
 from kgbrain.store.snapshot import Loaded

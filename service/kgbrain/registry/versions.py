@@ -17,7 +17,7 @@ from kgbrain.schemas.replies import ModelVersion
 from kgbrain.store import Store, snapshot
 from kgbrain.store.errors import StoreError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError, KgbrainError, ModelFolderError
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.folder.manifest import Manifest

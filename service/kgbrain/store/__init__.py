@@ -23,10 +23,10 @@ def open_store(
     """The store in Redis if there is a URL, else the embedded one. Models lie in `data_dir`."""
     folder = resolve_data_dir(data_dir)
     if redis_url:
-        from kgbrain.store.redis import RedisStore
+        from kgbrain.store.adapters.redis import RedisStore
 
         return RedisStore(folder, redis_url, create=create, accept_data_loss=accept_data_loss)
 
-    from kgbrain.store.sqlite import SqliteStore
+    from kgbrain.store.adapters.sqlite import SqliteStore
 
     return SqliteStore(folder, create=create)

@@ -8,11 +8,12 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from copy import copy
 
 from kgbrain.knowledge import Batch, Knowledge
-from kgbrain.store import recovery, snapshot
-from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store import snapshot
+from kgbrain.store.adapters.change_flag import ChangeFlag
 from kgbrain.store.entries import read_after
 from kgbrain.store.errors import StoreError, StoreLostError, StoreUnavailableError
 from kgbrain.store.log import Head, Store, new_stamp
+from kgbrain.store.loss import recovery
 from kgbrain.store.rewriting import compact, needs_compacting
 from kgbrain.store.snapshot import Loaded
 

@@ -13,8 +13,8 @@ import orjson
 
 from kgbrain.store.clock import Clock, ClockState
 from kgbrain.store.errors import StoreError
-from kgbrain.store.guard import Guard
-from kgbrain.store.lineage import Lineage, Position
+from kgbrain.store.loss.guard import Guard
+from kgbrain.store.loss.lineage import Lineage, Position
 
 FORMAT = 2  # of the entries, the head, the receipts and the control document
 PAGE_ENTRIES = 64

@@ -5,7 +5,7 @@ import hashlib
 import orjson
 
 from kgbrain.store.log import Store
-from kgbrain.store.writes import IdempotencyKey, Receipt
+from kgbrain.store.writing.writes import IdempotencyKey, Receipt
 from kgbrain_model.errors import InputError
 
 

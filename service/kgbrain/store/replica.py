@@ -11,11 +11,11 @@ from kgbrain.store.entries import commit_of
 from kgbrain.store.errors import StoreError, StoreFullError
 from kgbrain.store.follower import IN_PLACE_WEIGHT, Follower
 from kgbrain.store.log import Head, Store
-from kgbrain.store.moves import Moves
 from kgbrain.store.receipts import first_receipt, to_keep
 from kgbrain.store.rewriting import compact, has_waste
 from kgbrain.store.snapshot import Loaded
-from kgbrain.store.writes import Receipt, Write, plan
+from kgbrain.store.writing.moves import Moves
+from kgbrain.store.writing.writes import Receipt, Write, plan
 from kgbrain_model.statements import Statements
 
 EXPIRY_SECONDS = 0.1  # between writes that only tell of expiries

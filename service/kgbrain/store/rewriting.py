@@ -10,11 +10,11 @@ from kgbrain.knowledge import Batch, Knowledge
 from kgbrain.knowledge.history import Retention
 from kgbrain.knowledge.records import facts_of
 from kgbrain.store import snapshot
-from kgbrain.store.announcing import announced
-from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.adapters.change_flag import ChangeFlag
 from kgbrain.store.entries import ENTRY_WEIGHT, commit_of
 from kgbrain.store.log import Commit, Head, Store, new_stamp
-from kgbrain.store.writes import Write, plan
+from kgbrain.store.writing.announcing import announced
+from kgbrain.store.writing.writes import Write, plan
 from kgbrain_model.arrays import Flags, Ints
 from kgbrain_model.graph.names import MISSING
 

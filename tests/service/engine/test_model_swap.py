@@ -8,7 +8,7 @@ from kgbrain.settings import AnswerSettings
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain.store.rewriting import replace_all
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from tests.service.store.writing import compact, fact, write
 
 

@@ -7,7 +7,7 @@ import zipfile
 from pathlib import Path
 
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import IdempotencyKey, Write
+from kgbrain.store.writing.writes import IdempotencyKey, Write
 from kgbrain_model.facts import Label
 from kgbrain_model.folder import MANIFEST, read_manifest, seal
 from tests.service.retrain.copies import SMALL_MODEL

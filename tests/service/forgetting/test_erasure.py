@@ -16,7 +16,7 @@ from kgbrain.registry.versions import Registry, UnknownModelError
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import open_store, snapshot
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question
 from tests.service.forgetting.person import (

@@ -5,7 +5,7 @@ import pytest
 from kgbrain.registry.status import retrain_status
 from kgbrain.registry.versions import Registry, UnknownModelError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError, ModelFolderError
 from kgbrain_model.folder import load_model
 from tests.service.processes import run_kgbrain

@@ -13,7 +13,7 @@ from kgbrain.store import open_store
 from kgbrain.store.clock import MARK_SECONDS
 from kgbrain.store.replica import Replica
 from kgbrain.store.rewriting import replace_all
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Question
 from tests.service.server import entities
 from tests.service.store.writing import compact, fact, tails, write

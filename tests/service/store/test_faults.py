@@ -12,7 +12,7 @@ from kgbrain.knowledge.labels import LabelTable
 from kgbrain.store import open_store
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Label
 from tests.service.processes import RedisServer, wait_until
 from tests.service.server import as_object, entities, problem

@@ -15,7 +15,7 @@ from kgbrain.knowledge.records import INTERVAL, records
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Statement
 from kgbrain_model.formats import read_file
 from kgbrain_model.graph.mapped import Columns

@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from kgbrain.store import lineage, open_store, recovery, rewriting
+from kgbrain.store import open_store, rewriting
 from kgbrain.store.errors import StoreLostError
+from kgbrain.store.loss import lineage, recovery
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError
 from tests.service.processes import wait_until
 from tests.service.store.writing import compact, contents, fact, tails, write

@@ -17,7 +17,7 @@ from kgbrain.knowledge.records import facts_of
 from kgbrain.store import log, open_store, rewriting, snapshot
 from kgbrain.store.clock import Clock
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Question, Statement
 
 ENTITIES, RELATIONS = "abc", "rs"

@@ -12,7 +12,7 @@ from kgbrain.store import log, rewriting
 from kgbrain.store import replica as replication
 from kgbrain.store.errors import StoreUnavailableError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.facts import Label
 from tests.service.processes import run_kgbrain, wait_until
 from tests.service.store.writing import compact, fact, tails, write
@@ -129,7 +129,7 @@ def test_rival_writers_each_see_the_others_replacement(reopen, store):
 
 
 def test_a_large_write_is_not_starved_by_a_chatty_one(reopen, replica, monkeypatch):
-    monkeypatch.setattr("kgbrain.store.redis.COMMAND_BYTES", 1000)
+    monkeypatch.setattr("kgbrain.store.adapters.redis.COMMAND_BYTES", 1000)
     statements = [fact(f"cup{n} in room{n % 7}") for n in range(replication.IN_PLACE_WEIGHT + 1)]
     with reopen() as other, ThreadPoolExecutor(1) as pool:
         large = pool.submit(Replica(other).write, Write(statements))

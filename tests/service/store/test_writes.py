@@ -5,7 +5,7 @@ import pytest
 from kgbrain.store import log
 from kgbrain.store.errors import UnknownNameError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import Write
+from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label, Question
 from kgbrain_model.graph.vocabulary import Vocabulary

@@ -7,7 +7,7 @@ import pytest
 from kgbrain.store import rewriting
 from kgbrain.store.errors import StoreFullError
 from kgbrain.store.replica import Replica
-from kgbrain.store.writes import IdempotencyKey, Write
+from kgbrain.store.writing.writes import IdempotencyKey, Write
 from kgbrain_model.facts import Label, Question, Statement, lifetime
 from tests.service.processes import wait_until
 

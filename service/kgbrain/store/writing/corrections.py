@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kgbrain.knowledge.layers import ABSENT, DENIED, LASTING, SIGHTING
-from kgbrain.store.modes import Rows, Standings
+from kgbrain.store.writing.modes import Rows, Standings
 from kgbrain_model.arrays import Doubles, Flags, Ints
 from kgbrain_model.facts import BELIEVED
 

@@ -16,14 +16,14 @@ from kgbrain.knowledge.layers import NO_ROW
 from kgbrain.knowledge.records import Records, joined
 from kgbrain.reasoning.traits import HAS_MOVED, MEASURED, ClassRelations, traits_of
 from kgbrain.schemas.replies import Kind, Mode
-from kgbrain.store import lateness, modes, recording
-from kgbrain.store.announcing import announced
-from kgbrain.store.corrections import Precedents, Stored, weigh
-from kgbrain.store.defining import changed_definitions, unknown_names
 from kgbrain.store.errors import UnknownNameError
-from kgbrain.store.modes import Rows
-from kgbrain.store.moves import Moves, is_changing
-from kgbrain.store.naming import Naming, Numbered
+from kgbrain.store.writing import lateness, modes, recording
+from kgbrain.store.writing.announcing import announced
+from kgbrain.store.writing.corrections import Precedents, Stored, weigh
+from kgbrain.store.writing.defining import changed_definitions, unknown_names
+from kgbrain.store.writing.modes import Rows
+from kgbrain.store.writing.moves import Moves, is_changing
+from kgbrain.store.writing.naming import Naming, Numbered
 from kgbrain_model.arrays import Codes, Doubles, Flags, Ints
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import BELIEVED, Interval, Statement

@@ -5,7 +5,7 @@ import numpy as np
 from kgbrain.knowledge.history import History
 from kgbrain.knowledge.records import ADDED, ERASING, INTERVAL, KEPT, REPLACING, Records, records
 from kgbrain.schemas.replies import Mode
-from kgbrain.store.modes import Rows
+from kgbrain.store.writing.modes import Rows
 from kgbrain_model.arrays import Doubles, Flags
 
 RECENT_INTERVALS = 256  # of a head, searched for a sighting that is retracted

@@ -11,9 +11,9 @@ import filelock
 import orjson
 
 from kgbrain.store import log
+from kgbrain.store.adapters.sqlite_file import SqliteFile
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
-from kgbrain.store.sqlite_file import SqliteFile
 
 FILE_NAME = "store.sqlite"
 

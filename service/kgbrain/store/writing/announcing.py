@@ -9,7 +9,7 @@ import numpy as np
 from kgbrain.knowledge import Batch, Knowledge, feed, layers
 from kgbrain.knowledge.batch import removals
 from kgbrain.knowledge.records import CHANGE, records
-from kgbrain.store.modes import Rows
+from kgbrain.store.writing.modes import Rows
 from kgbrain_model.arrays import Codes
 from kgbrain_model.statements import Details
 

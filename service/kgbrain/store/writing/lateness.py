@@ -7,8 +7,8 @@ import numpy as np
 from kgbrain.knowledge import Knowledge, layers
 from kgbrain.knowledge.layers import NO_ROW
 from kgbrain.knowledge.records import details_of, facts_of, joined
-from kgbrain.store.modes import Rows
-from kgbrain.store.recording import RECENT_INTERVALS
+from kgbrain.store.writing.modes import Rows
+from kgbrain.store.writing.recording import RECENT_INTERVALS
 from kgbrain_model.arrays import Doubles, Flags, Ints
 from kgbrain_model.facts import BELIEVED
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from kgbrain.store.errors import StoreLostError
-from kgbrain.store.lineage import Lineage, Position
+from kgbrain.store.loss.lineage import Lineage, Position
 
 _POSITION = TypeAdapter(Position)
 _FILE_BYTES = 2048  # always the same, so that the file is rewritten in place, even on a full disk

@@ -13,10 +13,10 @@ from typing import NamedTuple
 from kgbrain.knowledge import Knowledge
 from kgbrain.schemas.replies import Recovered, Remedy
 from kgbrain.store import snapshot
-from kgbrain.store.change_flag import ChangeFlag
+from kgbrain.store.adapters.change_flag import ChangeFlag
 from kgbrain.store.errors import StoreError, StoreUnavailableError
-from kgbrain.store.guard import Alarm
 from kgbrain.store.log import ALARM, Head, Store, new_stamp
+from kgbrain.store.loss.guard import Alarm
 from kgbrain.store.rewriting import rewrite
 from kgbrain_model.errors import InputError
 

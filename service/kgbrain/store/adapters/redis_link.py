@@ -7,8 +7,8 @@ from typing import Any
 import redis
 from redis.sentinel import MasterNotFoundError
 
+from kgbrain.store.adapters.redis_address import address_of
 from kgbrain.store.errors import StoreError, StoreFullError, StoreUnavailableError
-from kgbrain.store.redis_address import address_of
 
 DURABLE = {
     "appendonly": "yes",

@@ -12,10 +12,10 @@ import orjson
 import redis
 
 from kgbrain.store import log
+from kgbrain.store.adapters.redis_files import rewrite_files
+from kgbrain.store.adapters.redis_link import Link
 from kgbrain.store.errors import StoreError, StoreLostError, StoreUnavailableError
 from kgbrain.store.log import Commit, Head, Page, Store
-from kgbrain.store.redis_files import rewrite_files
-from kgbrain.store.redis_link import Link
 
 STATE, LOG, TURN = "kgbrain:state", "kgbrain:log", "kgbrain:turn"
 RECEIPTS, RECEIPT_AGES = "kgbrain:receipts", "kgbrain:receipt-ages"

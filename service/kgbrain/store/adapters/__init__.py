@@ -1,0 +1,1 @@
+"""The log in Redis and in SQLite. Neither knows anything of facts."""

@@ -1,0 +1,1 @@
+"""Notices a store that has lost what it held, and mends it."""

@@ -1,0 +1,1 @@
+"""What a write means, and the rows that carry it out."""
