@@ -102,10 +102,10 @@ def test_a_loss_that_is_not_a_number_stops_the_run(tmp_path, monkeypatch):
 )
 def test_the_smallest_graphs_train_and_answer(tmp_path, facts):
     run(tmp_path / "model", TrainingData(facts), steps=20)
-    predictor = Predictor.of_facts(load_model(tmp_path / "model"), facts)
-    guesses = predictor.rank([Question(*facts[0][:2])])[0].top(5)
+    model = load_model(tmp_path / "model")
+    guesses = Predictor.of_facts(model, facts).rank([Question(*facts[0][:2])])[0].top(5)
     assert all(0 <= guess.probability <= 1 for guess in guesses)
-    assert sorted(predictor.model.facts()) == sorted(facts)
+    assert sorted(model.facts()) == sorted(facts)
 
 
 def test_a_model_gives_back_each_statement_as_the_file_had_it(tmp_path):

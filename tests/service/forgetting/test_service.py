@@ -42,7 +42,7 @@ def test_every_replica_forgets_a_run_is_stopped_and_a_new_model_is_trained(
     assert len(traces_in_answers(second)) >= 7
     before = first.get("/stats")["revision"]
     first.tell(("thing6", "held_by", PERSON))
-    assert has_trace(second.http.get("/changes", params={"after": before}).content)
+    wait_until(lambda: has_trace(second.http.get("/changes", params={"after": before}).content))
     problem(first.http.post("/forget", json={"entities": []}), 422, "invalid_request")
     stale = wait_until(lambda: read_control(store).lease).token  # the old format makes a run due
     wait_until(lambda: retrain_status(store).progress.stage == "loading torch")

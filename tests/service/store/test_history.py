@@ -21,7 +21,12 @@ from kgbrain_model.formats import read_file
 from kgbrain_model.graph.mapped import Columns
 from tests.service.store.writing import compact, tails, write
 
-NOW = time.time() // 1
+NOW = 0.0
+
+
+@pytest.fixture(autouse=True)
+def now(monkeypatch):
+    monkeypatch.setitem(globals(), "NOW", time.time() // 1)
 
 
 def see(replica, *reports, mode="replace", ttl=300, **details):
