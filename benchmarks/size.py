@@ -84,8 +84,9 @@ def with_model(checkout: Path, data: Path, model: Path) -> Figures:
                 for _ in range(4):  # each on a new connection, which either worker may take
                     Routes(served.url, stored, unstored).single_questions()
                 workers = psutil.Process(served.process.pid).children()
-                own = max(worker.memory_full_info().uss for worker in workers)
-                figures["a worker's own, MB"] = own / MEGABYTE
+                own = max((one.memory_full_info() for one in workers), key=lambda used: used.uss)
+                figures["a worker's own, MB"] = own.uss / MEGABYTE
+                figures["of that, in no file, MB"] = (own.rss - own.shared) / MEGABYTE
             (one.folder / "data" / "snapshot").unlink(missing_ok=True)
             with one.serving(figures, "start with no snapshot"):
                 pass

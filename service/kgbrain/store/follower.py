@@ -50,7 +50,7 @@ class Follower:
         self._name = new_stamp()
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
-        self._take_over(snapshot.load(store))
+        self._take_over(snapshot.load(store, starting=True))
 
     def start(self) -> None:
         """Follow the log, and keep it and the snapshot short, until `stop`."""

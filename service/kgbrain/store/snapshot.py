@@ -34,12 +34,17 @@ class Loaded(NamedTuple):
     saved_weight: int = 0  # of the log up to the snapshot, or up to a failure to write one
 
 
-def is_due(head: Head, saved_weight: int, knowledge: Knowledge) -> bool:
-    return head.weight - saved_weight > max(FEWEST_ROWS, SMALLEST_SHARE * knowledge.size)
+def is_due(
+    head: Head, saved_weight: int, knowledge: Knowledge, share: float = SMALLEST_SHARE
+) -> bool:
+    return head.weight - saved_weight > max(FEWEST_ROWS, share * knowledge.size)
 
 
-def load(store: Store) -> Loaded:
-    """As of the head, with no sighting expired yet. One process builds while the others wait."""
+def load(store: Store, *, starting: bool = False) -> Loaded:
+    """As of the head, with no sighting expired yet. One process builds while the others wait.
+
+    One that is `starting` saves sooner, or each worker would copy the pages that the log changes.
+    """
     path = store.data_dir / FILE_NAME
     with _locked(path):
         saved = _open(path)
@@ -50,7 +55,7 @@ def load(store: Store) -> Loaded:
             loaded = _read_all(store)
         loaded.knowledge.now = store.clock.now
         loaded.knowledge.index_names()
-        return _saved_if_due(path, loaded)
+        return _saved_if_due(path, loaded, 0 if starting else SMALLEST_SHARE)
 
 
 def keep(store: Store, loaded: Loaded) -> Loaded:
@@ -82,8 +87,8 @@ def drop_outdated(store: Store) -> None:
                 file.unlink()
 
 
-def _saved_if_due(path: Path, loaded: Loaded) -> Loaded:
-    if not is_due(loaded.head, loaded.saved_weight, loaded.knowledge):
+def _saved_if_due(path: Path, loaded: Loaded, share: float = SMALLEST_SHARE) -> Loaded:
+    if not is_due(loaded.head, loaded.saved_weight, loaded.knowledge, share):
         return loaded
     _save(path, loaded)
     if (mapped := _open(path)) and mapped.head == loaded.head:

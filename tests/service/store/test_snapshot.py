@@ -27,6 +27,17 @@ def test_a_start_reads_only_the_log_since(saved, replica, store, monkeypatch):
     assert min(starts) > 0
 
 
+def test_a_start_saves_the_log_since_however_large_the_graph(saved, replica, store, monkeypatch):
+    write(replica, "add", *(f"lid{number} on pot" for number in range(100)))
+    snapshot.load(store)
+    write(replica, "add", "wok in oven")
+    monkeypatch.setattr(snapshot, "FEWEST_ROWS", 0)
+    snapshot.load(store)
+    assert b"wok" not in saved.read_bytes()
+    assert tails(Replica(store), "wok", "in") == ["oven"]
+    assert b"wok" in saved.read_bytes()
+
+
 @pytest.mark.parametrize(
     "damage",
     [
