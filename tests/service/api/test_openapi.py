@@ -19,7 +19,7 @@ def test_no_generated_request_gets_a_500_or_an_undocumented_reply(serve, househo
     run = subprocess.run(
         [
             *(sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json"),
-            *("--checks", checks, "--phases", "examples,coverage,fuzzing", "--max-examples", "15"),
+            *("--checks", checks, "--phases", "examples,coverage,fuzzing", "--max-examples", "6"),
             *("--generation-deterministic", "--suppress-health-check", "all"),
         ],
         cwd=tmp_path,

@@ -1,5 +1,7 @@
 """Most use a simulated machine, since a test cannot reboot a real one."""
 
+import os
+import sys
 import time
 from pathlib import Path
 from types import SimpleNamespace
@@ -26,7 +28,7 @@ class Machine:
     def __init__(self, folder, monkeypatch):
         self.folder, self.true, self.error, self.uptime, self.boots = folder, START, 0.0, 20.0, 0
         wall = SimpleNamespace(time=lambda: self.true + self.error)
-        for module in ("clock", "sqlite"):
+        for module in ("clock", "adapters.sqlite"):
             monkeypatch.setattr(f"kgbrain.store.{module}.time", wall)
         monkeypatch.setattr("kgbrain.store.clock.since_boot", lambda: self.uptime)
         monkeypatch.setattr("kgbrain.store.clock.boot_id", lambda: str(self.boots))
@@ -167,8 +169,13 @@ def test_a_real_service_through_jumps_and_a_restart(serve, tmp_path):
     library = next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"), None)
     if library is None:
         pytest.skip("needs Debian's faketime")
+    # Under libfaketime, Python's own sleep fails with EINVAL.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import select, time\ntime.sleep = lambda seconds: select.select([], [], [], seconds)"
+    )
     offset = tmp_path / "offset"
     env = {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
         "LD_PRELOAD": str(library),
         "FAKETIME_TIMESTAMP_FILE": str(offset),
         "FAKETIME_NO_CACHE": "1",
