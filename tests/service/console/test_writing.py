@@ -72,6 +72,14 @@ def test_new_facts_and_files_are_taken_and_undone_after_a_reload(page, household
     assert stored(household) == before
 
 
+def test_a_separator_between_digits_makes_another_name(page, household):
+    household.tell(("bin_c9_12", "chilled_c9", "918"))
+    page.goto(household.url + "/#tell")
+    fill(page, "Bin c9 1-2", "Chilled-c9", "-918")
+    press(page, "Tell")
+    expect(page.locator("#notice")).to_contain_text("New: Bin c9 1-2, -918.")
+
+
 def test_rules_and_traits_are_written_and_undone(page, household):
     household.tell(("pip_c4", "grows_c4", "pear_c4"))
     rules, traits = household.get("/rules"), household.get("/relations", q="grows_c4", limit=1)

@@ -8,7 +8,9 @@ const FRESH_MILLISECONDS = 30_000;
 const lookups = new Map();
 
 const keyOf = (kind, id) => JSON.stringify([place().graph, kind, id]);
-const fold = (name) => name.normalize("NFKC").toLowerCase().replace(/[\s_-]/g, "");
+// As the service folds a name: a separator stays where it tells numbers apart, as in "1-2" and "-5".
+const SEPARATORS = /(?<![\d\s_])[\s_]+|(?<=\d)[\s_]+(?![\d\s_])|(?<=[\p{L}_])-|(?<=\d)-(?=\D)/gu;
+const fold = (name) => name.normalize("NFKC").toLowerCase().replace(SEPARATORS, "");
 
 for (const event of ["wrote", "replaced"]) {
   on(event, (entry) => {
