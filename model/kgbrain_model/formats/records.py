@@ -25,6 +25,8 @@ from kgbrain_model.names import clean_text, excerpt, trim
 
 Record = Mapping[str, object]  # holds only the fields that have a value
 
+CLOCKS_DIFFER_BY = 300  # seconds, at most: an observation dated so far ahead is of now
+
 _CLASS_RELATION = "instance_of"
 _FALSE_MARKS = {"0", "0.0", "-1", "-1.0", "false"}  # as data for triple classification has them
 _FLAGS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
@@ -78,7 +80,7 @@ def record_of[Value](fields: Fields, values: Iterable[Value]) -> dict[str, Value
 def _details(record: Record) -> RowDetails:
     if "label" in record and str(record["label"]).lower() in _FALSE_MARKS:
         raise InputError("the label seems to mark a false fact; use denied, or rename the column")
-    observed_at = _time(record, "observed_at") if "observed_at" in record else None
+    observed_at = _observed_at(record) if "observed_at" in record else None
     return RowDetails(
         _confidence(record) if "confidence" in record else 1.0,
         _flag(record, "denied"),
@@ -180,6 +182,14 @@ def _flag(record: Record, name: str) -> bool:
     if flag is None:
         raise _refuse(record, name, "true or false")
     return flag
+
+
+def _observed_at(record: Record) -> float:
+    """A sighting from the future would hold until then."""
+    observed_at, now = _time(record, "observed_at"), time.time()
+    if observed_at > now + CLOCKS_DIFFER_BY:
+        raise _refuse(record, "observed_at", "in the past; check the clock")
+    return min(observed_at, now)
 
 
 def _expiry(record: Record, observed_at: float | None) -> float | None:

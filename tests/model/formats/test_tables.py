@@ -173,6 +173,12 @@ def test_a_bad_json_list_is_refused_with_place_and_cause(data, message):
         read_bytes(data, "f.json")
 
 
+def test_a_lifetime_counts_from_the_observation():
+    line = b'{"head": "a", "relation": "r", "tail": "b", "ttl_seconds": 60, "observed_at": 1000}'
+    (sighting,) = read_bytes(line, "f.jsonl").statements
+    assert (sighting.updated_at, sighting.expires_at) == (1000, 1060)
+
+
 def test_a_lifetime_stays_a_duration():
     line = b'{"head": "a", "relation": "r", "tail": "b", "ttl_seconds": 60}'
     [sighting] = read_bytes(line, "f.jsonl").statements
@@ -220,6 +226,7 @@ def test_a_lifetime_stays_a_duration():
         ("f.csv", b"head,relation,tail,confidence\na,r,b,85\n", "line 2: confidence is '85'"),
         ("f.csv", b"head,relation,tail,confidence\na,r,b,nan\n", "line 2: confidence is 'nan'"),
         ("f.csv", b"head,relation,tail,denied\na,r,b,maybe\n", "line 2: denied is 'maybe'"),
+        ("f.csv", b"head,relation,tail,observed_at\na,r,b,2999-01-02T00:00Z\n", "line 2: .* past"),
         ("f.csv", b"head,relation,tail,expires_at\na,r,b,2030-01-02\n", "line 2: .* its zone"),
         ("labels.tsv", b"a\tA\nb\t\n", "line 2: the label is missing"),
         ("f.jsonl", b'["a","r","b"]\n{"head": "a",\n', "line 2: not valid JSON"),
