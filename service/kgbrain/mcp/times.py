@@ -20,7 +20,7 @@ def now(brain: Brain) -> float:
 
 def read_time(brain: Brain, text: str | None, *, end: bool = False) -> float | None:
     """In Unix seconds. A day with no hour means its start, or its `end`."""
-    if not text or (text := text.strip().lower()) == "now":
+    if (text := (text or "").strip().lower()) in ("", "now"):
         return None
     try:
         moment = _moment(brain, text, time.max if end else time.min)

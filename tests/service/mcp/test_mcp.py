@@ -163,6 +163,7 @@ def test_a_thing_that_moves_is_seen_corrected_and_recalled(agent, home):
     _, newest, oldest = agent("history", head="pen 1").splitlines()
     assert ("sofa" in newest, "desk" in oldest) == (True, True)
     assert "desk" not in agent("history", head="pen 1", since="an hour ago")
+    assert "as of" not in agent("ask", head="pen 1", relation="lies at", at=" ")
 
     agent("correct", "pen 1", "lies at", "sofa")
     (denial,) = home.triples("pen_1", denied=True).triples
