@@ -38,9 +38,7 @@ class Collector:
         self.definitions: dict[tuple[str, str], Any] = {}
         self.history: list[Interval] = []
         self.left_out: Counter[str] = Counter()
-        self.order_by_date = (
-            True  # an export is in the order of its writes, whatever the clock said
-        )
+        self.order_by_date = True  # but an export keeps the order of its writes
         self._rows = [array("i") for _ in range(4)]  # heads, relations, tails and details
         self._details: list[array[Any]] = [array(code) for code in "dbdid"]
         self._last_details: RowDetails | None = None

@@ -12,14 +12,10 @@ USUAL = 0.3  # a role that this share of its peers have suits an entity
 Role = tuple[str, bool]  # a relation, and whether the entity is its tail
 
 
-def roles_of(brain: Brain, entity: str) -> set[Role]:
-    return brain.knowledge.roles(entity)
-
-
 def roles_of_peers(brain: Brain, entity: str) -> dict[Role, float]:
     """For each role, the share of its peers that have it, discounted where they are few."""
     peers = _peers(brain, entity)
-    counts = Counter(role for peer in peers for role in roles_of(brain, peer))
+    counts = Counter(role for peer in peers for role in brain.knowledge.roles(peer))
     return {role: count / (len(peers) + 1) for role, count in counts.items()}
 
 

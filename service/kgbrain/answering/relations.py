@@ -42,8 +42,5 @@ def describe_relation(brain: Brain, match: Match) -> Relation:
     in_force["says"] = template(brain, match.id)
     origins = {trait: traits.origins.get(trait, "default") for trait in TRAITS}
     if not traits.inverse_of and (inverses := rulebook.inverses(match.id)):
-        in_force["inverse_of"], origins["inverse_of"] = (
-            inverses[0],
-            "declared",
-        )  # from the other side
+        in_force["inverse_of"], origins["inverse_of"] = inverses[0], "declared"  # by the other
     return Relation(**vars(match), **in_force, origins=origins)

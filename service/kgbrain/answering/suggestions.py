@@ -14,7 +14,7 @@ import numpy as np
 from kgbrain.answering.brain import Brain
 from kgbrain.answering.evidence import guessed_evidence
 from kgbrain.answering.inference import Inference
-from kgbrain.answering.peers import USUAL, roles_of, roles_of_peers
+from kgbrain.answering.peers import USUAL, roles_of_peers
 from kgbrain.answering.wording import say
 from kgbrain.schemas.replies import Suggestion
 from kgbrain_model.facts import Question, Triple
@@ -25,7 +25,7 @@ QUESTIONS_A_VISIT = 4  # so that a short survey sees many entities
 
 def questions_about(brain: Brain, entity: str) -> list[Question]:
     """First what is known of most of its peers but not of it, then what it has most answers to."""
-    own, shares = roles_of(brain, entity), roles_of_peers(brain, entity)
+    own, shares = brain.knowledge.roles(entity), roles_of_peers(brain, entity)
     missing = sorted(shares.keys() - own, key=lambda role: (-shares[role], role))
     usual = sum(shares[role] >= USUAL for role in missing)
     answered = sorted(own, key=lambda role: (-brain.knowledge.count(Question(entity, *role)), role))

@@ -1,7 +1,7 @@
 """The shapes of replies, shared by the service, its OpenAPI document and the client.
 
-They are plain dataclasses: orjson writes them without validating them again, and pydantic's
-`TypeAdapter` reads them. Times are Unix seconds.
+They are plain dataclasses: orjson writes them without validating them again, and the
+client's `reader` reads them. Times are Unix seconds.
 """
 
 import sys
