@@ -45,7 +45,7 @@ class Graphs:
         self._brain: Brain | None = None  # on the base
         self._writers = ThreadPoolExecutor(WRITERS, thread_name_prefix="graph-writer")
         self._followers = Followers(common.store, self._on_gone)
-        self._stopping, self._starting = threading.Event(), threading.Lock()
+        self._stopping = threading.Event()
         self._upkeep: threading.Thread | None = None
 
     def __len__(self) -> int:

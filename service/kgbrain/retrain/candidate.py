@@ -7,13 +7,15 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable
+from functools import cache, partial
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from kgbrain.garbage import collect_rarely
+from kgbrain.knowledge import Knowledge
 from kgbrain.knowledge.layers import DENIED, HELD, standings_of
 from kgbrain.logs import configure_logs
 from kgbrain.registry.control import Control, RunProgress, RunResult, Version
@@ -81,33 +83,35 @@ def make_candidate(order: Order, tell: Callable[[RunProgress], None]) -> Report:
 
     tell(RunProgress(stage="reading facts"))
     with order.open_store() as store:
-        rivals, inherited = _load_rivals(Registry(store), control)
+        registry = Registry(store)
+        earlier = registry.first_sound(control)
+        rivals = _rivals(earlier, registry, control)
     serving = rivals[0].manifest.id if rivals else None
     if control.pinned and serving == control.active:
         reason = f"model {control.active} is pinned: `kgbrain models unpin` lets it be replaced"
         return Report(RunResult(outcome="rejected", reason=reason))
-    report = _challenge(order, rivals, inherited, tell)
+    report = _challenge(order, earlier, rivals, tell)
     return report._replace(without_active=serving != control.active, fallback=serving)
 
 
 def _challenge(
-    order: Order,
-    rivals: list[Model],
-    inherited: dict[str, Any],
-    tell: Callable[[RunProgress], None],
+    order: Order, earlier: Model | None, rivals: list[Model], tell: Callable[[RunProgress], None]
 ) -> Report:
+    """The `earlier` model hands on its options and its text model, even if it is a stand-in."""
     control, options, serving = order.control, order.options, rivals[0] if rivals else None
+    inherited = earlier.manifest.options if earlier else {}
     is_current = (
         serving and serving.manifest.id == control.active and not serving.manifest.is_outdated
     )
     may_rest = is_current and not (options.cold or options.changes_architecture(inherited))
     with order.open_store() as store:
-        data, changes = _snapshot(store)
-        earlier = Registry(store).first_sound(control)  # a stand-in has a text model too
-    if serving and files.chosen(options.over(inherited).text_model) != files.NONE:
-        may_rest = may_rest and serving.labels == data.labels  # which count as no change
-    if may_rest and changes == control.settled:
-        return _unchanged("nothing has changed since the last run", changes)
+        replica = cache(partial(Replica, store))
+        if serving and may_rest and files.chosen(options.over(inherited).text_model) != files.NONE:
+            may_rest = serving.labels == dict(replica().knowledge.labels)  # they count as no change
+        if may_rest and store.head().changes == control.settled:
+            return _unchanged("nothing has changed since the last run", control.settled)
+        data, changes = _training_data(replica().knowledge), replica().head.changes
+        del replica
     facts = data.facts + data.withheld
     if len(data.facts) < MIN_FACTS:
         return _unchanged(f"training needs {MIN_FACTS} lasting facts, not {len(facts)}", changes)
@@ -144,30 +148,24 @@ def _challenge(
     return Report(result, changes, version if verdict.accepted else None, verdict.is_best)
 
 
-def _load_rivals(registry: Registry, control: Control) -> tuple[list[Model], dict[str, Any]]:
-    """The serving model and the best one so far, as far as they are sound; and the options.
+def _rivals(serving: Model | None, registry: Registry, control: Control) -> list[Model]:
+    """The serving model and the best one so far, if that is sound.
 
-    A stand-in hands on nothing else, since its weights have learnt from what is forgotten.
+    A stand-in is no rival, since its weights have learnt from what is forgotten.
     """
-    if (serving := registry.first_sound(control)) is None:
-        return [], {}
-    rivals = [] if serving.manifest.is_stand_in else [serving]
-    if (
-        rivals
-        and control.champion
-        and control.champion not in (control.active, serving.manifest.id)
-    ):
+    if serving is None or serving.manifest.is_stand_in:
+        return []
+    if control.champion and control.champion not in (control.active, serving.manifest.id):
         try:
-            rivals.append(load_model(registry.path(control.champion)))
-        except ModelFolderError as error:
+            return [serving, load_model(registry.path(control.champion))]
+        except (ModelFolderError, OSError) as error:
             logger.warning("retraining without model %s: %s", control.champion, error)
-    return rivals, serving.manifest.options
+    return [serving]
 
 
-def _snapshot(store: Store) -> tuple[TrainingData, int]:
+def _training_data(knowledge: Knowledge) -> TrainingData:
     """Lasting knowledge only, sorted so that the order of writes does not change the model."""
-    replica = Replica(store)
-    statements = replica.knowledge.statements()
+    statements = knowledge.statements()
     lasting = statements.take(np.isnan(statements.details.expires_at))
     standings = standings_of(lasting.details)
     facts, denied = (sorted(lasting.take(standings == one).triples()) for one in (HELD, DENIED))
@@ -175,11 +173,10 @@ def _snapshot(store: Store) -> tuple[TrainingData, int]:
     if len(rest) < MIN_FACTS:
         rest, withheld = facts, []
     qualified = lasting.take((lasting.details.confidence < 1) | (lasting.details.source != MISSING))
-    labels = dict(replica.knowledge.labels)
-    data = TrainingData(
+    labels = dict(knowledge.labels)
+    return TrainingData(
         rest, denied=denied, withheld=withheld, labels=labels, qualified=list(qualified)
     )
-    return data, replica.head.changes
 
 
 def _was_trained_on(model: Model, data: TrainingData) -> bool:

@@ -52,9 +52,7 @@ class Job:
                 order = Order(self._open_store, lease.control, self._options, out, started)
                 report = self._supervise(order, lease)
                 if report.version:
-                    lease.renew(
-                        RunProgress(stage="installing", fraction=1.0)
-                    )  # or learn of its loss
+                    lease.renew(RunProgress(stage="installing", fraction=1.0))  # it may be lost
                     lease.install(report.version.id, out)
             except LeaseLostError as error:  # its checkpoint may hold what has been forgotten
                 shutil.rmtree(lease.folder, ignore_errors=True)

@@ -17,12 +17,14 @@ from kgbrain.demo import DEMO_DATA
 from kgbrain.registry.control import read_control, runs_folder
 from kgbrain.registry.status import request_retrain, retrain_status
 from kgbrain.registry.versions import Registry
+from kgbrain.retrain import candidate
 from kgbrain.retrain.job import Job
 from kgbrain.retrain.lease import try_lease
 from kgbrain.retrain.options import RunOptions
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.folder import load_model
+from kgbrain_model.folder.manifest import Manifest
 from kgbrain_training.data.folder import read_split
 from kgbrain_training.data.split import judging_part
 from tests.service.processes import (
@@ -34,7 +36,7 @@ from tests.service.processes import (
     run_kgbrain,
     wait_until,
 )
-from tests.service.retrain.copies import on_disk
+from tests.service.retrain.copies import SMALL_MODEL, on_disk
 from tests.service.store.writing import write
 
 QUICK = {"KGBRAIN_STEPS": "20"}
@@ -125,6 +127,21 @@ def test_repeats_sightings_and_undone_changes_leave_the_model_unchanged(registry
     write(replica, "retract", "mug7 made_of ceramic")
     assert retrain(store)["outcome"] == "unchanged"
     assert retrain_status(store).pending_changes == 0
+
+
+def test_an_unchanged_store_is_not_read_and_the_model_is_loaded_once(store, monkeypatch):
+    Registry(store).adopt(SMALL_MODEL)
+    loads, load = [], Registry.first_sound
+    monkeypatch.setattr(Registry, "first_sound", lambda *both: loads.append(1) or load(*both))
+    monkeypatch.setattr(Manifest, "is_outdated", False)
+    monkeypatch.setenv("KGBRAIN_TEXT_MODEL", "words")
+    reopen = partial(open_store, store.data_dir, None)
+    order = candidate.Order(reopen, read_control(store), RunOptions(), store.data_dir / "out", 0)
+    for unused in ("_training_data", "Replica"):  # with words, the labels must be compared
+        monkeypatch.setattr(candidate, unused, partial(pytest.fail, unused))
+        assert candidate.make_candidate(order, lambda _: None).result.outcome == "unchanged"
+        monkeypatch.setenv("KGBRAIN_TEXT_MODEL", "none")
+    assert len(loads) == 2
 
 
 def test_too_few_facts_are_no_failure(store):
