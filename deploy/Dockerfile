@@ -43,6 +43,8 @@ COPY --from=wheel /wheel /wheel
 RUN pip install --no-deps /wheel/*.whl
 USER 10001
 RUN python -m kgbrain.warm_up
+# Under Compose the worker has no way out, so it could not fetch the text model for a first run.
+RUN python -m kgbrain_model.words.files || true
 CMD ["retrain", "--watch"]
 
 FROM base AS service
