@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 
@@ -50,6 +51,18 @@ def output(path: Path | None) -> Iterator[BinaryIO]:
         raise
     except OSError as error:
         raise KgbrainError(f"cannot write {path or 'stdout'}: {error.strerror}") from error
+
+
+def set_aside(path: Path) -> Path | None:
+    """Adds its time to a file's name, so that another can take its place. None if there is none."""
+    if not path.is_file():
+        return None
+    path = path.resolve()
+    written = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+    kept = path.with_stem(f"{path.stem}-{written:%Y%m%d-%H%M%S}")
+    while kept.exists():
+        kept = kept.with_stem(f"{kept.stem}+")
+    return path.rename(kept)
 
 
 def remove_abandoned(folder: Path, prefix: str = PARTIAL) -> None:

@@ -21,11 +21,18 @@ def backup(
     graph: Graph = None,
 ) -> None:
     """Save a store's graphs and models in one file. The service can keep running."""
-    from kgbrain.files import output
+    from kgbrain.files import output, set_aside
 
     with opened_to_read(data_dir, redis_url) as store, output(out) as stream:
         contents = engine_on(store, graph).back_up(stream)
+        earlier = set_aside(out) if contents.left_out else None  # it may be their only copy
     typer.echo(f"saved {_described(contents)}", err=True)
+    for name, cause in contents.left_out.items():
+        typer.echo(f"NOT saved: graph {name}: {cause}", err=True)
+    if earlier:
+        typer.echo(f"the earlier backup is kept as {earlier}", err=True)
+    if contents.left_out:
+        raise typer.Exit(1)
 
 
 def restore(
@@ -42,6 +49,8 @@ def restore(
     typer.echo(f"restored {_described(contents)}")
     if contents.dropped:
         typer.echo(f"erased {counted(contents.dropped, 'named graph')} that the backup lacks")
+    for name, cause in contents.left_out.items():
+        typer.echo(f"NOT restored: graph {name}: {cause}")
 
 
 def _described(contents: Contents) -> str:

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -22,7 +22,7 @@ from kgbrain.registry.home import home_here
 from kgbrain.registry.restoring import restoring
 from kgbrain.registry.versions import Registry
 from kgbrain.store import Store
-from kgbrain.store.errors import StoreLostError, UnknownGraphError
+from kgbrain.store.errors import StoreError, StoreLostError, UnknownGraphError
 from kgbrain.store.log import check_format
 from kgbrain.store.replica import Replica
 from kgbrain.store.rewriting import replace_all
@@ -42,6 +42,7 @@ class Index(BaseModel):
     control: Control
     retention: Retention = Retention()
     only_graph: str | None = None  # then it holds neither the common graph nor a model
+    left_out: list[str] = []  # named graphs that could not be read
 
 
 class Contents(NamedTuple):
@@ -50,10 +51,13 @@ class Contents(NamedTuple):
     models: int = 0
     graphs: int = 0  # named ones
     dropped: int = 0  # by a restore, since the backup lacks them
+    left_out: Mapping[str, str] = {}  # named graphs that the backup could not read, and why
 
     def with_graph(self, statements: int, labels: int) -> Contents:
-        return Contents(
-            self.statements + statements, self.labels + labels, self.models, self.graphs + 1
+        return self._replace(
+            statements=self.statements + statements,
+            labels=self.labels + labels,
+            graphs=self.graphs + 1,
         )
 
 
@@ -68,9 +72,8 @@ def write_backup(store: Store, stream: BinaryIO) -> Contents:
             contents = Contents().with_graph(*add_graph(archive, store))
         else:
             index, contents = _add_common(archive, store)
-            for name in store.graphs.names():
-                with suppress(UnknownGraphError):  # dropped meanwhile
-                    contents = contents.with_graph(*add_graph(archive, store.graphs.open(name)))
+            contents = _add_graphs(archive, store, contents)
+            index.left_out = list(contents.left_out)
         archive.writestr(INDEX, index.model_dump_json())
     return contents
 
@@ -91,11 +94,13 @@ def restore_backup(
         for name, saved_as in targets.items():
             restore_graph(common, name, saved := read_graph(archive, saved_as))
             contents = contents.with_graph(len(saved.write.statements), len(saved.write.labels))
-    for name in set(common.graphs.names()).difference(targets) if is_whole else ():
+    if not is_whole:
+        return contents
+    for name in set(common.graphs.names()).difference(targets, index.left_out):
         with suppress(UnknownGraphError):
             common.graphs.drop(name)
             contents = contents._replace(dropped=contents.dropped + 1)
-    return contents
+    return contents._replace(left_out=dict.fromkeys(index.left_out, "the backup could not read it"))
 
 
 @contextmanager
@@ -131,6 +136,8 @@ def _require_empty(common: Store, graph: str | None) -> None:
 def _add_common(archive: zipfile.ZipFile, store: Store) -> tuple[Index, Contents]:
     control, replica = _one_moment(store)
     control.lease, control.requested, control.home = None, False, None
+    if control.erasure:
+        control.erasure.in_graphs = {}  # they hold ids
     for model_id in list(control.versions):
         if not _add_model(archive, Registry(store).path(model_id)):
             _leave_out(control, model_id)
@@ -139,6 +146,18 @@ def _add_common(archive: zipfile.ZipFile, store: Store) -> tuple[Index, Contents
     retention = replica.knowledge.history.retention
     index = Index(changes=replica.head.changes, control=control, retention=retention)
     return index, Contents(statements, labels, len(control.versions))
+
+
+def _add_graphs(archive: zipfile.ZipFile, common: Store, contents: Contents) -> Contents:
+    left_out = {}
+    for name in common.graphs.names():
+        try:
+            contents = contents.with_graph(*add_graph(archive, common.graphs.open(name)))
+        except UnknownGraphError:  # dropped meanwhile
+            continue
+        except StoreError as error:
+            left_out[name] = str(error)
+    return contents._replace(left_out=left_out)
 
 
 def _restore_common(store: Store, archive: zipfile.ZipFile, index: Index, path: Path) -> Contents:

@@ -2,6 +2,6 @@
 
 from kgbrain.forgetting.graphs import forget, forget_everywhere
 from kgbrain.forgetting.recovering import recover, recover_graph
-from kgbrain.forgetting.steps import Upkeep, finish
+from kgbrain.forgetting.upkeep import Upkeep, finish
 
 __all__ = ["Upkeep", "finish", "forget", "forget_everywhere", "recover", "recover_graph"]

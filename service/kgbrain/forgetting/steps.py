@@ -10,13 +10,13 @@
 import hashlib
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import chain
 
 import filelock
 
-from kgbrain.forgetting.data_folder import is_swept, sweep
+from kgbrain.forgetting.data_folder import sweep
 from kgbrain.forgetting.mentions import Mentions
 from kgbrain.forgetting.models import names_in_models, retire_models
 from kgbrain.forgetting.records import (
@@ -28,18 +28,13 @@ from kgbrain.forgetting.records import (
 from kgbrain.knowledge import Knowledge
 from kgbrain.knowledge.directory import Directory
 from kgbrain.registry.control import Control, Erasure, place_of, read_control, update_control
-from kgbrain.registry.restoring import clear_killed_restore
-from kgbrain.registry.versions import Registry
 from kgbrain.schemas.replies import Forgotten
 from kgbrain.store import Store, snapshot
-from kgbrain.store.errors import StoreError
 from kgbrain.store.log import new_stamp
 from kgbrain.store.snapshot import Loaded
 from kgbrain_model.errors import InputError
 from kgbrain_model.names import excerpt, trim
 
-GRACE_SECONDS = 20.0  # that other hosts leave to the one that began an erasure
-RETRY_SECONDS = 10.0
 RUN_STOP_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
@@ -47,86 +42,44 @@ log = logging.getLogger(__name__)
 
 def forget_in_common(store: Store, names: Collection[str]) -> Forgotten:
     """Returns when this host is done. A name that is nowhere to be found is scrubbed for, too."""
-    with _lock(store):
-        loaded = snapshot.load(store)
-        knowledge = loaded.knowledge
-        ids = list(dict.fromkeys(id_for(name, knowledge) for name in names))
-        erasure = update_control(store, lambda control: _record(control, ids, place_of(store)))
-        unknown = set(ids).difference(stored_names(store, knowledge))
-        if unknown:
-            unknown.difference_update(names_in_models(store))
-        mentions = Mentions(ids, knowledge)
-        namesakes = mentions.namesakes(chain(knowledge.entities, knowledge.relations))
-        removed = _erase(store, loaded, mentions, [_digest(erasure, id) for id in ids])
-        del loaded, knowledge
-        remains = _scrub(store)
-        snapshot.load(store)  # questions wait for a flagged change, so it must be quick to load
-        store.change_flag.set()
-        deadline = time.monotonic() + RUN_STOP_SECONDS
-        while not sweep(store) and time.monotonic() < deadline:
-            time.sleep(0.1)
+    with erasure_lock(store):
+        return erase_in_common(store, lambda knowledge: ids_for(names, knowledge))
+
+
+def erase_in_common(
+    store: Store, find_ids: Callable[[Knowledge], list[str]], ending: str = ""
+) -> Forgotten:
+    """Hold the lock. `ending` leaves `Erasure.in_graphs` before the files are scrubbed."""
+    loaded = snapshot.load(store)
+    knowledge = loaded.knowledge
+    ids = find_ids(knowledge)
+    erasure = update_control(store, lambda control: _record(control, ids, place_of(store)))
+    unknown = set(ids).difference(stored_names(store, knowledge))
+    if unknown:
+        unknown.difference_update(names_in_models(store))
+    mentions = Mentions(ids, knowledge)
+    namesakes = mentions.namesakes(chain(knowledge.entities, knowledge.relations))
+    removed = _erase(store, loaded, mentions, [_digest(erasure, id) for id in ids], ending)
+    del loaded, knowledge
+    remains = scrub(store)
+    snapshot.load(store)  # questions wait for a flagged change, so it must be quick to load
+    store.change_flag.set()
+    deadline = time.monotonic() + RUN_STOP_SECONDS
+    while not sweep(store) and time.monotonic() < deadline:
+        time.sleep(0.1)
     control = read_control(store)
     log.info("forgotten", extra={"entities": len(ids), "facts": removed.statements})
     retraining = control.requested or control.lease is not None
     return replace(removed.reply(ids, unknown, namesakes), remains=remains, retraining=retraining)
 
 
-def finish(store: Store) -> None:
-    """Does what is left of any erasure. It fails only if the store still holds the entities."""
-    if (erasure := read_control(store).erasure) and erasure.digests:
-        with _lock(store):
-            _resume(store)
-    Upkeep(store).attend()
-
-
-class Upkeep:
-    """For a process that lives on: it follows the erasures of others, and finishes them."""
-
-    def __init__(self, store: Store) -> None:
-        self._store, self._registry = store, Registry(store)
-        self._retry_at = 0.0
-        self._unfinished: tuple[Erasure | None, float] = None, 0.0  # and since when
-
-    def attend(self) -> None:
-        """Call it often. It costs one read of the store when there is nothing to do."""
-        if time.monotonic() < self._retry_at:
-            return
-        try:
-            control = read_control(self._store)
-        except StoreError:  # the caller reports outages
-            return
-        try:
-            self._attend(control)
-        except filelock.Timeout:  # another process on this host is at it
-            pass
-        except (StoreError, OSError) as error:
-            log.warning("could not finish forgetting, and will try again: %s", error)
-            self._retry_at = time.monotonic() + RETRY_SECONDS
-
-    def _attend(self, control: Control) -> None:
-        store = self._store
-        clear_killed_restore(store)
-        self._registry.drop_stand_ins(control)
-        if self._is_abandoned(control.erasure):
-            with _lock(store).acquire(blocking=False):
-                _resume(store)
-                for sentence in _scrub(store):
-                    log.warning("after forgetting: %s", sentence)
-            control = read_control(store)
-        if not is_swept(store, control):
-            sweep(store)
-
-    def _is_abandoned(self, erasure: Erasure | None) -> bool:
-        if erasure is None or (erasure.scrubbed and not erasure.digests):
-            return False
-        if erasure != self._unfinished[0]:
-            self._unfinished = erasure, time.monotonic()
-        is_ours = erasure.place == place_of(self._store)  # then the lock tells
-        return is_ours or time.monotonic() - self._unfinished[1] > GRACE_SECONDS
-
-
-def _lock(store: Store) -> filelock.BaseFileLock:
+def erasure_lock(store: Store) -> filelock.BaseFileLock:
+    """Held while erasing, so that this host can tell at once when a process has died at it."""
     return filelock.FileLock(store.data_dir / "erasure.lock")
+
+
+def ids_for(names: Collection[str], knowledge: Knowledge) -> list[str]:
+    return list(dict.fromkeys(id_for(name, knowledge) for name in names))
 
 
 def id_for(name: str, knowledge: Knowledge) -> str:
@@ -154,7 +107,7 @@ def _record(control: Control, ids: list[str], place: str) -> Erasure:
     return erasure
 
 
-def _resume(store: Store) -> None:
+def resume(store: Store) -> None:
     """Finds the ids again, among the names that have not been erased yet."""
     erasure = read_control(store).erasure
     if erasure and erasure.digests:
@@ -165,7 +118,9 @@ def _resume(store: Store) -> None:
         log.info("finished forgetting what another process had begun to")
 
 
-def _erase(store: Store, loaded: Loaded, mentions: Mentions, digests: Collection[str]) -> Removed:
+def _erase(
+    store: Store, loaded: Loaded, mentions: Mentions, digests: Collection[str], ending: str = ""
+) -> Removed:
     retire_models(store, mentions, in_any_case=has_lasting_statement(loaded.knowledge, mentions))
     removed = erase_records(store, loaded, mentions)
 
@@ -175,6 +130,7 @@ def _erase(store: Store, loaded: Loaded, mentions: Mentions, digests: Collection
         erasure.salt = erasure.salt if erasure.digests else ""
         erasure.stamp, erasure.at, erasure.scrubbed = new_stamp(), store.clock.wall_now(), False
         erasure.place = place_of(store)
+        erasure.in_graphs.pop(ending, None)
         if control.last and mentions.are_in(control.last.reason):
             control.last.reason = "the reason named an entity that has been forgotten"
 
@@ -182,7 +138,7 @@ def _erase(store: Store, loaded: Loaded, mentions: Mentions, digests: Collection
     return removed
 
 
-def _scrub(store: Store) -> list[str]:
+def scrub(store: Store) -> list[str]:
     """Returns a sentence on each file of the store that is out of reach."""
     before = read_control(store).erasure
     if before is None or before.scrubbed:

@@ -57,8 +57,18 @@ class Home(BaseModel):
     place: str
 
 
+class GraphErasure(BaseModel):
+    """An erasure among named graphs that has not ended. It knows graphs by their digests."""
+
+    place: str  # of the process that is at work on it
+    only: str | None = None  # the one graph that it is in; else it is in all, and ends in common
+    # For all graphs. As they are, since a graph may mention an id that only an earlier one held.
+    ids: list[str] = []
+    done: str = ""  # the last graph, in the order of digests
+
+
 class Erasure(BaseModel):
-    """How far forgetting has come. It holds no name."""
+    """How far forgetting has come."""
 
     salt: str = ""
     digests: list[str] = []  # of the ids that the store may still hold
@@ -67,6 +77,11 @@ class Erasure(BaseModel):
     at: float = 0.0  # when they last did
     scrubbed: bool = True  # have the store's files been written anew since?
     remains: list[str] = []  # a sentence on each file that could not be
+    in_graphs: dict[str, GraphErasure] = {}  # by a random token
+
+    @property
+    def is_done_in_common(self) -> bool:
+        return self.scrubbed and not self.digests
 
 
 class Lease(BaseModel):

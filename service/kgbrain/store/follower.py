@@ -18,6 +18,7 @@ from kgbrain.store.errors import (
 )
 from kgbrain.store.log import Head, Store, new_stamp
 from kgbrain.store.loss import recovery
+from kgbrain.store.loss.erasures import common_erasures
 from kgbrain.store.rewriting import compact, needs_compacting
 from kgbrain.store.snapshot import Loaded
 
@@ -52,7 +53,7 @@ class Follower:
         self._exchange_lock = threading.Lock()  # one exchange with the store at a time
         self._outage: StoreError | None = None  # the last read that failed
         self._is_torn = False  # an update has failed halfway, so `knowledge` must be loaded anew
-        self._common_erasures = recovery.common_erasures(store)
+        self._common_erasures = common_erasures(store)
         self._name = new_stamp()
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -107,7 +108,7 @@ class Follower:
                 self._take_over(current)
 
     def _read_to_head(self) -> None:
-        flag, erasures = self._change_flag.value(), recovery.common_erasures(self.store)
+        flag, erasures = self._change_flag.value(), common_erasures(self.store)
         try:
             if (head := self.store.head()) != self.head or self._is_torn:
                 self._read_to(head)

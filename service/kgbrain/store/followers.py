@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from kgbrain.store.errors import StoreError, UnknownGraphError
 from kgbrain.store.follower import POLL_SECONDS, UPKEEP_SECONDS, repeated
 from kgbrain.store.log import Head, Store
-from kgbrain.store.loss.recovery import common_erasures
+from kgbrain.store.loss.erasures import common_erasures
 from kgbrain.store.replica import EXPIRY_SECONDS, Replica
 
 # A graph whose flag has not moved is looked at this often, in case the news has gone astray.

@@ -17,6 +17,7 @@ from kgbrain.store.adapters.change_flag import ChangeFlag, FlagFile
 from kgbrain.store.entries import empty_commit
 from kgbrain.store.errors import StoreLostError, UnknownGraphError
 from kgbrain.store.log import Commit, Head, Store, new_stamp
+from kgbrain.store.loss.erasures import count_erasure
 from kgbrain.store.loss.recovery import raise_alarm
 from kgbrain_model.errors import InputError
 from kgbrain_model.names import excerpt
@@ -34,6 +35,10 @@ def check_name(name: str) -> str:
             "beginning with a letter or digit"
         )
     return name
+
+
+def digest_of(name: str) -> str:
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
 
 
 class Place(NamedTuple):
@@ -122,6 +127,7 @@ class Graphs(ABC):
                     store.keys_flag.set()
                     self._unlist(name)
         remains = store.scrub()
+        count_erasure(self.common, store.digest)
         store.swap_note(DROPPING, "yes", "")
         return remains
 
@@ -140,7 +146,7 @@ class Graphs(ABC):
     def _store(self, name: str, decision: str | None = None) -> Store:
         if not _NAME.fullmatch(name):
             raise UnknownGraphError(name)
-        digest = hashlib.sha256(name.encode()).hexdigest()[:32]
+        digest = digest_of(name)
         place = 2 * (int(digest, 16) % FLAG_PAIRS)
         flags = ChangeFlag(self.flags, place), ChangeFlag(self.flags, place + 1)
         if decision is None:

@@ -132,6 +132,7 @@ class Store(ABC):
         """With a `place`, it is a named graph's."""
         self.data_dir = data_dir
         self.name = place.name if place else None
+        self.digest = place.digest if place else ""  # stands for the name where that must not
         self.common: Store = place.common if place else self
         self.description = f"graph {place.name} of {description}" if place else description
         self.clock: Clock | BorrowedClock = (

@@ -149,7 +149,7 @@ def test_a_name_counts_as_whole_words_and_only_if_nobody_shares_it():
     assert mentions.namesakes(["ann", "ann_mug", "joanna"]) == ["ann_mug"]
 
 
-@pytest.mark.parametrize("step", ["retire_models", "erase_records", "new_stamp", "_scrub", "sweep"])
+@pytest.mark.parametrize("step", ["retire_models", "erase_records", "new_stamp", "scrub", "sweep"])
 def test_whoever_opens_the_store_next_finishes_after_a_kill(store, kept, redis_url, step):
     if step == "new_stamp":  # its first call makes the salt, and its second follows the new log
         steps.update_control(store, lambda now: setattr(now, "erasure", steps.Erasure(salt="s")))

@@ -8,11 +8,12 @@ from typer.testing import CliRunner
 
 from kgbrain.cli import app
 from kgbrain.engine import Engine
-from kgbrain.forgetting import forget, recover
+from kgbrain.forgetting import Upkeep, finish, forget, forget_everywhere, graphs, recover, steps
 from kgbrain.knowledge.overlay.marks import MARKS
+from kgbrain.registry.control import read_control
 from kgbrain.settings import AnswerSettings
 from kgbrain.store import open_store
-from kgbrain.store.errors import UnknownGraphError
+from kgbrain.store.errors import StoreUnavailableError, UnknownGraphError
 from kgbrain.store.followers import Followers
 from kgbrain.store.keys import Keys
 from kgbrain.store.loss import recovery
@@ -20,8 +21,8 @@ from kgbrain.store.replica import Replica
 from kgbrain.store.writing.writes import Write
 from kgbrain_model.errors import InputError
 from kgbrain_model.facts import Label
-from tests.service.processes import wait_until
-from tests.service.store.test_graphs import bytes_on_disk, heads, made, tell
+from tests.service.processes import killed_at, wait_until
+from tests.service.store.test_graphs import bytes_on_disk, heads, lose, made, tell
 from tests.service.store.writing import tell_one_of_everything, write
 
 RULE = {"if": [["?x", "in", "?y"]], "then": ["?y", "has", "?x"]}
@@ -125,6 +126,78 @@ def test_a_damaged_graph_in_a_backup_changes_nothing(store, homes, store_options
     with pytest.raises(InputError, match="is damaged"):
         kgbrain("restore", tmp_path / "all.zip", *store_options, "--replace")
     assert store.head() == head
+
+
+def test_a_backup_saves_the_sound_graphs_and_keeps_the_last_copy_of_a_lost_one(
+    store, homes, store_options, tmp_path, request
+):
+    out = tmp_path / "all.zip"
+    kgbrain("backup", *store_options, "--out", out)
+    lose(store.graphs.open("flat"), request)
+    run = CliRunner().invoke(app, list(map(str, ["backup", *store_options, "--out", out])))
+    assert (run.exit_code, "NOT saved: graph flat" in run.output) == (1, True)
+
+    (earlier,) = tmp_path.glob("all-*.zip")
+    assert earlier.name in run.output
+    kgbrain("restore", earlier, *store_options, "--graph", "flat", "--replace")
+    tell(Replica(store.graphs.open("home")), "later")
+    assert "NOT restored: graph flat" in kgbrain("restore", out, *store_options, "--replace")
+    assert {name: own(store, name) for name in homes} == homes
+
+
+def tell_of_two_people(store):
+    """Each is in one graph, and is mentioned in the other and in the common one."""
+    replicas = made(store, "home"), made(store, "flat")
+    for replica, own, other in zip(replicas, ("ada", "bert"), ("bert", "ada"), strict=True):
+        write(replica, "add", f"{own}_quux in hall")
+        write(replica, "add", "mug in hall", source=f"told by {other}_quux")
+    write(Replica(store), "add", "mug is cup", source="told by ada_quux")
+
+
+@pytest.mark.parametrize(
+    ("owner", "step"), [(graphs, "erase_records"), (graphs, "_note"), (steps, "erase_records")]
+)
+def test_a_forget_that_is_killed_among_graphs_finishes_by_itself(reopen, request, owner, step):
+    with reopen() as store:
+        tell_of_two_people(store)
+    killed_at(owner, step, lambda: forget_everywhere(reopen(), ["ada_quux", "bert_quux"]))
+    with reopen() as store:
+        assert b"quux" in bytes_on_disk(store, request)
+        Upkeep(store).attend()
+        assert b"quux" not in bytes_on_disk(store, request)
+        assert [heads(Replica(store.graphs.open(name))) for name in ("home", "flat")] == [
+            {"mug"}
+        ] * 2
+
+
+def test_a_forget_in_one_graph_that_is_killed_has_its_files_scrubbed(reopen, request):
+    with reopen() as store:
+        tell(made(store, "home"), "ada_quux")
+    killed_at(graphs, "count_erasure", lambda: forget(reopen().graphs.open("home"), ["ada_quux"]))
+    with reopen() as store:
+        assert read_control(store).erasure.in_graphs
+        finish(store)
+        assert b"quux" not in bytes_on_disk(store, request)
+        assert (read_control(store).erasure.in_graphs, store.head().lineage.erasures) == ({}, 1)
+
+
+@pytest.mark.parametrize("redis_url", ["sqlite"], indirect=True)
+def test_a_forget_waits_for_a_graph_that_is_out_of_reach_and_stops_no_backup(
+    store, store_options, tmp_path, request, monkeypatch
+):
+    def fail(*_):
+        raise StoreUnavailableError("it is down")
+
+    tell_of_two_people(store)
+    with monkeypatch.context() as patch:
+        patch.setattr(graphs, "erase_records", fail)
+        with pytest.raises(StoreUnavailableError):
+            forget_everywhere(store, ["ada_quux", "bert_quux"])
+        kgbrain("backup", *store_options, "--out", tmp_path / "all.zip")
+    with zipfile.ZipFile(tmp_path / "all.zip") as archive:
+        assert b"quux" not in archive.read("backup.json")
+    finish(store)
+    assert b"quux" not in bytes_on_disk(store, request)
 
 
 def test_forgetting_in_one_graph_or_in_all(store, homes, store_options, request):

@@ -39,6 +39,15 @@ def bytes_on_disk(store, request):
     return b"".join(bytes(file) + file.read_bytes() for file in files)
 
 
+def lose(graph, request):
+    if graph.is_shared:
+        client = request.getfixturevalue("shared_redis").client
+        client.delete(*client.keys(f"kgbrain:{{{graph.digest}}}:*"))
+    else:
+        for file in graph.data_dir.glob("store.sqlite*"):
+            file.unlink()
+
+
 @pytest.fixture
 def elsewhere(store, tmp_path, redis_url):
     """Another process's store: with Redis, on another host."""
@@ -159,12 +168,7 @@ def test_a_graph_takes_no_thread_or_descriptor(store, monkeypatch):
 def test_a_lost_graph_is_not_taken_for_an_unknown_one(store, request):
     home = made(store, "home")
     tell(home, "mug")
-    if store.is_shared:
-        client = request.getfixturevalue("shared_redis").client
-        client.delete(*client.keys("kgbrain:{*"))
-    else:
-        for file in home.store.data_dir.glob("store.sqlite*"):
-            file.unlink()
+    lose(home.store, request)
     for use in (
         home.catch_up,
         lambda: store.graphs.open("home"),

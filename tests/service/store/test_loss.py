@@ -254,7 +254,6 @@ def test_a_graph_is_put_back_without_what_was_forgotten_or_revoked(another, file
     cut_off.store.control()
     Keys(operator.graphs.open("home")).revoke(id)
     forget_everywhere(another().store, ["ada"])  # on a host that then goes away
-    common.catch_up()
     files.redis.delete(*files.redis.keys("kgbrain:{*"))
     cut_off.start()
     try:
@@ -266,3 +265,24 @@ def test_a_graph_is_put_back_without_what_was_forgotten_or_revoked(another, file
     home = operator.graphs.open("home")
     assert heads(Replica(home)) == {"mug"}
     assert Keys(home).find(secret) is None
+
+
+@pytest.mark.parametrize("redis_url", ["redis"], indirect=True)
+@pytest.mark.parametrize("erasure", ["forget", "drop"])
+def test_an_erasure_in_one_graph_on_another_host_bars_only_that_one(another, files, erasure):
+    holder, away, operator = (another().store for _ in range(3))
+    cut_off = made(holder, "home"), made(holder, "flat")
+    for replica in cut_off:
+        write(replica, "add", "ada in hall")
+    forget(away.graphs.open("home"), ["ada"]) if erasure == "forget" else away.graphs.drop("home")
+    files.redis.delete(*files.redis.keys("kgbrain:{*"))
+    operator.graphs.enlist("home")  # as the holder's followers do
+    for replica in cut_off:
+        replica.start()
+    try:
+        outcomes = recover(operator, "put_back").graphs
+    finally:
+        for replica in cut_off:
+            replica.stop()
+    assert "has missed an erasure" in outcomes["home"]
+    assert outcomes["flat"] == "put_back"

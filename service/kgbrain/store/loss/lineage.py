@@ -17,7 +17,7 @@ class Lineage:
     writers: Mapping[str, int] = field(default_factory=dict)  # each one's last, the newest last
     horizon: int = 0  # the last commit of any writer that is no longer listed
     decisions: tuple[str, ...] = ()  # one for each restore or recovery, the newest last
-    erasures: int = 0  # how often entities have been forgotten, or the graph dropped
+    erasures: int = 0  # forgets and drops; the common graph counts those of named ones too
 
     @property
     def decision(self) -> str:

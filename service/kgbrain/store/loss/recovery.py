@@ -15,6 +15,7 @@ from kgbrain.schemas.replies import Recovered, Remedy
 from kgbrain.store import snapshot
 from kgbrain.store.errors import StoreError, StoreUnavailableError
 from kgbrain.store.log import ALARM, Head, Store, new_stamp
+from kgbrain.store.loss.erasures import has_missed_erasure
 from kgbrain.store.loss.guard import Alarm, Offer
 from kgbrain.store.rewriting import rewrite
 from kgbrain_model.errors import InputError
@@ -70,7 +71,7 @@ def take_part(store: Store, held: Held, name: str) -> None:
     lineage = held.head.lineage
 
     def offer(alarm: Alarm) -> None:
-        has_missed = bool(store.name) and held.common_erasures < common_erasures(store)
+        has_missed = bool(store.name) and has_missed_erasure(store, held.common_erasures)
         alarm.offers[name] = Offer(held.head.revision, lineage.height, lineage.erasures, has_missed)
 
     if name not in alarm.offers:
@@ -87,10 +88,6 @@ def take_part(store: Store, held: Held, name: str) -> None:
         except (StoreError, MemoryError) as error:
             failure = str(error) or "out of memory"
             _amend(store, lambda alarm: setattr(alarm, "failure", failure))
-
-
-def common_erasures(store: Store) -> int:
-    return store.common.guard.known.lineage.erasures
 
 
 def _have_put_back(store: Store, will_forget: bool) -> None:
