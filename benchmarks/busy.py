@@ -34,7 +34,7 @@ def busy_processes(count: int) -> Iterator[None]:
 
 
 def main(data: Annotated[Path, typer.Argument()] = DEMO_DATA, steps: int = 500) -> None:
-    """Times `kgbrain train DATA --steps STEPS` twice. The defaults are what the demo runs."""
+    """Times `kgbrain train DATA --steps STEPS` twice."""
     with TemporaryDirectory() as folder:
         out = Path(folder, "model")
         run("train", DEMO_DATA, "--out", out, "--steps", 1)  # compiles the kernels

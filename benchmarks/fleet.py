@@ -25,6 +25,7 @@ import psutil
 from benchmarks.speed.routes import as_written, questions_of
 from benchmarks.speed.timing import Figures, call, spread
 from kgbrain_model.facts import Triple
+from kgbrain_training.data.folder import read_split
 from tests.service.processes import RedisServer, Service
 
 FACTS_A_THING = 5
@@ -111,8 +112,8 @@ def measure(
     }
 
 
-def read(path: Path) -> list[Triple]:
-    facts = [tuple(line.split("\t")) for line in path.read_text().splitlines()]
+def shuffled(data: Path, split: str) -> list[Triple]:
+    facts = read_split(data, split)
     random.Random(0).shuffle(facts)
     return facts
 
@@ -126,9 +127,9 @@ def main() -> None:
     parser.add_argument("--shape", choices=["home", "beliefs"], default="home")
     parser.add_argument("--redis", action="store_true", help="in place of the embedded store")
     given = parser.parse_args()
-    stored = read(given.data / "train.tsv")
+    stored = shuffled(given.data, "train")
     names = {name for fact in stored for name in fact}
-    unstored = list(filter(names.issuperset, read(given.data / "test.tsv")))
+    unstored = list(filter(names.issuperset, shuffled(given.data, "test")))
     with ExitStack() as held:
         folder = Path(held.enter_context(TemporaryDirectory()))
         redis = held.enter_context(RedisServer(folder / "redis")) if given.redis else None

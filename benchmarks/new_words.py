@@ -15,13 +15,10 @@ from statistics import fmean, median
 from tempfile import TemporaryDirectory
 
 from kgbrain_model.words.files import DEFAULT
+from kgbrain_training.data.folder import read_split
 from tests.service.server import Server
 
 RELATION = "belongs_at"
-
-
-def facts_in(path: Path) -> list[list[str]]:
-    return [line.split("\t") for line in path.read_text(encoding="utf-8").splitlines()]
 
 
 def first_answer(server: Server, thing: str) -> tuple[dict, float]:
@@ -33,10 +30,10 @@ def first_answer(server: Server, thing: str) -> tuple[dict, float]:
 
 def measure(data: Path, split: str, text_model: str) -> dict:
     places = defaultdict(set)
-    for thing, relation, place in facts_in(data / f"{split}.tsv"):
+    for thing, relation, place in read_split(data, split):
         if relation == RELATION:
             places[thing].add(place)
-    told = facts_in(data / "train.tsv")
+    told = read_split(data, "train")
     with TemporaryDirectory() as folder:
         arguments = "--data-dir", folder, "--no-retrain", "--text-model", text_model
         with Server(*arguments, log=Path(folder, "serve.log")) as server:

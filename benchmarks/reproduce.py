@@ -44,6 +44,7 @@ Groups = dict[str, list[Result]]  # a variant's results, one for each seed
 
 def sections(given: Namespace) -> dict[str, list[Run]]:
     def run(data: str, minutes: float | None, **options: object) -> Run:
+        options["text_model"] = "none"  # the papers read no text
         chosen = TrainOptions.given(minutes=minutes, device=given.device, **options)
         by_triple = issubclass(DECODERS[chosen.decoder or Architecture.decoder], TripleDecoder)
         return Run(data, chosen, given.test_facts if by_triple else None, fused=False)

@@ -1,11 +1,11 @@
 """What the benchmarks of retraining share."""
 
 import json
-import os
 import random
 from pathlib import Path
 from typing import Any
 
+from benchmarks.speed.timing import DEFAULTS
 from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
@@ -27,8 +27,7 @@ class Benchmark:
         self._true = self.facts + read_split(data, "valid") + test
 
     def retrain(self, data_dir: Path, *options: object) -> dict[str, Any]:
-        every_core = {"OMP_NUM_THREADS": str(len(os.sched_getaffinity(0)))}
-        run = run_kgbrain("retrain", "--data-dir", data_dir, "--json", *options, env=every_core)
+        run = run_kgbrain("retrain", "--data-dir", data_dir, "--json", *options, env=DEFAULTS)
         if run.returncode:
             raise SystemExit(run.stderr)
         return json.loads(run.stdout)

@@ -41,7 +41,8 @@ class Run(NamedTuple):
         given = self.options.model_dump(exclude_defaults=True)
         ablations = [word for part in given.pop("ablate", ()) for word in ("--ablate", part)]
         pairs = (
-            (f"--{key}", f"{one:g}" if key == "minutes" else one) for key, one in given.items()
+            (f"--{key.replace('_', '-')}", f"{one:g}" if key == "minutes" else one)
+            for key, one in given.items()
         )
         return [str(word) for pair in pairs for word in pair] + ablations
 

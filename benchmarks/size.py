@@ -44,6 +44,7 @@ class Installation(NamedTuple):
             "PYTHONPATH": ":".join(map(str, packages)),
             "KGBRAIN_DATA_DIR": str(self.folder / "data"),
             "KGBRAIN_REDIS_URL": self.redis_url,
+            "KGBRAIN_TEXT_MODEL": "none",  # as the baseline has none
         }
 
     @contextmanager

@@ -26,6 +26,7 @@ import httpx
 import psutil
 import typer
 
+from benchmarks.speed.timing import DEFAULTS
 from kgbrain.store import open_store
 from kgbrain.store.replica import Replica
 from kgbrain_model.facts import Triple
@@ -188,7 +189,9 @@ def main(
         with (
             httpx.Client(timeout=60, trust_env=False) as http,
             ThreadPoolExecutor(graphs + 4) as pool,
-            Service(*store, "--model", model, log=Path(name, "log"), env=settings) as service,
+            Service(
+                *store, "--model", model, log=Path(name, "log"), env=DEFAULTS | settings
+            ) as service,
         ):
             http.base_url = httpx.URL(service.url)
             fleet, ready = Fleet(http, load_model(model).facts(), graphs), threading.Semaphore(0)

@@ -28,7 +28,7 @@ from kgbrain.knowledge import Knowledge
 from kgbrain.schemas.meanings import JoinedQuery
 from kgbrain.schemas.requests import MAX_ITEMS, Query
 from kgbrain.settings import AnswerSettings
-from kgbrain_model.facts import Question, Statement, Triple
+from kgbrain_model.facts import CONFIDENT, Question, Statement, Triple
 from kgbrain_model.folder import Model, load_model
 from kgbrain_model.inference.loaded_model import LoadedModel
 from kgbrain_model.inference.runtime import Scorer
@@ -177,7 +177,7 @@ def main(data: Path, model_path: Path, split: str, queries: int) -> None:
             confident += [
                 (result.probability, result.bindings["?x"] in hard)
                 for result in guessed
-                if result.probability >= 0.5
+                if result.probability >= CONFIDENT
             ]
             joined.append(cpu_ms(query, brain, JoinedQuery.model_validate(body)))
             subject, relation, inverse = Question(branches[0][0], *branches[0][1][0])

@@ -13,7 +13,7 @@ import psutil
 
 from benchmarks.speed import floors
 from benchmarks.speed.routes import BATCH, INGESTED_BATCHES, Routes
-from benchmarks.speed.timing import Figures, run, timed
+from benchmarks.speed.timing import DEFAULTS, Figures, run, timed
 from kgbrain.registry.versions import Registry
 from kgbrain.store import open_store
 from kgbrain_model.folder import MANIFEST, Model, load_model
@@ -23,7 +23,6 @@ from kgbrain_training.evaluation.ranks import evaluate
 from tests.service.processes import RedisServer, Service
 
 MOST_RETRAINED = 1_000_000  # facts: a run on more takes minutes to reach the network
-DEFAULTS = {"OMP_NUM_THREADS": None, "KGBRAIN_TEXT_MODEL": None}  # which the tests override
 ONLY_WHEN_ASKED = {"KGBRAIN_AFTER_CHANGES": str(10**9), "KGBRAIN_AFTER_MINUTES": str(10**6)}
 
 
@@ -74,7 +73,7 @@ def service(data: Path, model_path: Path) -> Figures:
             if len(stored) <= MOST_RETRAINED:
                 figures |= routes.retraining()
             served.stop()
-        with Service(*store, "--no-retrain", log=folder / "log") as served:
+        with Service(*store, "--no-retrain", log=folder / "log", env=DEFAULTS) as served:
             routes = Routes(served.url, stored, unstored)
             figures |= routes.swapping(twin)
             batches = list(islice(routes.new_facts(BATCH), INGESTED_BATCHES))

@@ -5,17 +5,15 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
 from http.client import HTTPConnection
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import orjson
 
-from kgbrain_model.threads import cores
 from tests.service.processes import KGBRAIN, environment
 
 Figures = dict[str, float]
-Item = TypeVar("Item")
 
-EVERY_CORE = {"OMP_NUM_THREADS": str(cores())}
+DEFAULTS = {"OMP_NUM_THREADS": None, "KGBRAIN_TEXT_MODEL": None}  # which the tests override
 # Linux counts a parent's memory into its child's peak, so the parent must be a small one.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -36,7 +34,7 @@ def run(*arguments: object, env: Mapping[str, str | None] = {}) -> Finished:
     command = [*KGBRAIN, *map(str, arguments)]
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *command],
-        env=environment({**EVERY_CORE, **env}),
+        env=environment({**DEFAULTS, **env}),
         stdout=subprocess.PIPE,
     )
     if done.returncode:
