@@ -10,6 +10,7 @@ MAX_DESCRIPTION_LENGTH = 10_000
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 # All white space, and two invisible characters that Unicode does not count as such.
 _PADDING = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\ufeff\u200b"
 # Spaces, underscores and hyphens, except where they tell numbers apart: "1 2", "1-2", "-5".
@@ -20,6 +21,11 @@ def fold(name: str) -> str:
     """The spelling that `Coffee Mug`, `coffee_mug` and `CoffeeMug` share."""
     folded = unicodedata.normalize("NFKC", name).casefold()
     return folded if folded.isalnum() else _SEPARATORS.sub("", folded)
+
+
+def parted(name: str) -> str:
+    """`CoffeeMug` as `Coffee Mug`."""
+    return _HUMP.sub(" ", name)
 
 
 def trim(text: str) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from kgbrain_model.errors import InputError
 from kgbrain_model.formats.collector import Collector
 from kgbrain_model.formats.columns import id_space, title_word
-from kgbrain_model.names import clean_id, excerpt
+from kgbrain_model.names import clean_id, excerpt, parted
 
 _KGTK_STRING = re.compile(r"""(['"])(.*)\1(?:@([\w-]+))?""")
 _CONCEPT = re.compile(r"/c/[^/]+/([^/]+)")
@@ -44,9 +44,7 @@ def label_concepts(collector: Collector) -> None:
         if concept := _CONCEPT.match(name):
             collector.labels.add_names(name, [concept[1].replace("_", " ")])
         elif name.startswith("/r/"):
-            collector.labels.add_names(
-                name, [re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[3:]).lower()]
-            )
+            collector.labels.add_names(name, [parted(name[3:]).lower()])
 
 
 def add_kgtk_string(collector: Collector, record: dict[str, str]) -> bool:

@@ -3,9 +3,8 @@
 import re
 
 from kgbrain_model.facts import Label
-from kgbrain_model.names import local_name
+from kgbrain_model.names import local_name, parted
 
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _TOKEN = re.compile(r"[^\s!-/:-@\[-`{-~]+")  # between spaces and ASCII punctuation
 _DIGIT = re.compile(r"\d")
 _CAN_BE_SAID = re.compile(r"(?=.{3}).*[aeiou]|.*[^\x00-\x7f]", re.IGNORECASE)
@@ -23,7 +22,7 @@ def text_of(id: str, label: Label | None) -> str:
 def as_words(id: str) -> str:
     """`coffeeMug_2` is "coffee Mug". Codes such as `e4711` and `/m/02mjmr` are no words."""
     name = local_name(id)
-    tokens = _TOKEN.findall(_HUMP.sub(" ", name))
+    tokens = _TOKEN.findall(parted(name))
     stems = (token.rstrip("0123456789") for token in tokens)
     words = [stem for stem in stems if stem and not _DIGIT.search(stem)]
     if _DIGIT.search(name):

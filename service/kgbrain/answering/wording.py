@@ -6,13 +6,12 @@ from functools import lru_cache
 
 from kgbrain.answering.brain import Brain
 from kgbrain_model.facts import Triple
-from kgbrain_model.names import local_name
+from kgbrain_model.names import local_name, parted
 from kgbrain_model.vocabularies import spellings
 
 MOST_RELATIONS = 2048  # whose wording is kept
 
 _SLOT = re.compile(r"\{(head|tail)\}")
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _PREPOSITION = re.compile(
     "about|above|against|at|behind|below|beside|between|by|for|from|in|inside|into|near|of|on|"
     "onto|outside|over|to|under|with|within"
@@ -99,7 +98,7 @@ def _as_format(wording: str, is_before_a_vowel: bool) -> str:
 def _phrase(relation: str, phrase: str, is_labelled: bool) -> str:
     """What stands between a head and a tail: "safe for" needs a verb, and "contains" is one."""
     if not is_labelled:
-        phrase = _PHRASES.get(relation) or _HUMP.sub(" ", phrase).lower()
+        phrase = _PHRASES.get(relation) or parted(phrase).lower()
     words = phrase.lower().split()
     has_verb = any(_VERB.fullmatch(word) and not _NOT_A_VERB.fullmatch(word) for word in words)
     return phrase if has_verb or not any(map(_PREPOSITION.fullmatch, words)) else f"is {phrase}"
