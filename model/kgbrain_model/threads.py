@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
 MOST_THREADS = 16
@@ -25,6 +25,16 @@ def leave_a_core_free() -> None:
 def in_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """`work` must not call this in turn, since all callers share the threads."""
     return list(_pool().map(work, items))
+
+
+def meanwhile[Result](work: Callable[[], Result]) -> Future[Result]:
+    """Start `work` beside the caller. It is always the same thread, so that its cache is warm."""
+    return _helper().submit(work)
+
+
+@cache
+def _helper() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(1, thread_name_prefix="meanwhile")
 
 
 @cache

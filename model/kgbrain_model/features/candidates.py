@@ -86,7 +86,6 @@ def describe_candidates(
     signatures: Signatures,
     subject: int,
     relation: int,
-    peers_asked: float,
     candidates: Ints,
     work: Workspace,
     out: Floats,
@@ -149,6 +148,6 @@ def describe_candidates(
         out[at, c.SUBJECT_DEGREE] = _log1p(index.degree[subject]) / 2
         out[at, c.KNOWN], out[at, c.NONE_KNOWN] = _log1p(high - low) / 2, high == low
         out[at, c.SUBJECT_FIT_BEST], out[at, c.SUBJECT_FIT_MEAN] = subject_best, subject_mean
-        out[at, c.PEERS_ASKED] = peers_asked
+        out[at, c.PEERS_ASKED] = work.peers_asked[0]
         out[at, c.FAN_OUT] = _log1p(signatures.fan_out[relation]) / 2
         out[at, c.FAN_IN] = _log1p(signatures.fan_out[relation ^ 1]) / 2

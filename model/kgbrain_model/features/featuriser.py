@@ -1,6 +1,7 @@
 """From questions to shortlists with features. Serving and the fuser's training both use this."""
 
 import threading
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,9 +23,11 @@ from kgbrain_model.features.words import GraphWords, add_word_features
 from kgbrain_model.features.workspace import Workspace, begin
 from kgbrain_model.graph.index import Graph, Index, holds, span
 from kgbrain_model.inference.runtime import Encoder, Scorer
+from kgbrain_model.threads import cores, meanwhile
 from kgbrain_model.words.table import Words
 
 MOST_CACHED_PRIORS = 4_000_000  # numbers
+FEWEST_SCORED_ASIDE = 8000  # entities: fewer are scored before another thread could wake
 
 
 class Trained(NamedTuple):
@@ -75,11 +78,11 @@ def rows_of(index: Index, ids: ModelIds, newcomers: Ints, subjects: Ints) -> Int
 @kernel
 def _gather(
     index: Index, path_types: PathTypes, subject: int, relation: int, work: Workspace
-) -> float:
+) -> None:
     begin(index, subject, relation, work)
     follow_paths(index, path_types, subject, relation, work)
     spread_nearness(index, subject, relation, work)
-    return follow_stars(index, subject, relation, work)
+    work.peers_asked[0] = follow_stars(index, subject, relation, work)
 
 
 @kernel
@@ -92,12 +95,14 @@ def _list_evidence(
     by_words: Ints,
     ids: ModelIds,
     work: Workspace,
+    is_gathered: bool,
     lists: Shortlists,
 ) -> None:
     path_types, signatures = statistics
     for at in range(len(subjects)):
         subject, relation, row = subjects[at], relations[at], lists.candidates[at]
-        peers_asked = _gather(index, path_types, subject, relation, work)
+        if not is_gathered:
+            _gather(index, path_types, subject, relation, work)
         scored, learnt, by_score = lists.scored[:0], len(ids.rows) - 1, BY_PRIOR
         base = lists.base[at, :learnt]
         if lists.subject_rows[at] >= 0:
@@ -110,7 +115,7 @@ def _list_evidence(
             size = min(size + 1, SHORTLIST)
             row[size - 1] = wanted[at]
         describe_candidates(
-            index, signatures, subject, relation, peers_asked, row[:size], work, lists.features[at]
+            index, signatures, subject, relation, row[:size], work, lists.features[at]
         )
 
 
@@ -212,7 +217,7 @@ class Featuriser:
     def scored(self) -> NDArray[np.int32]:
         """The entity of each of the network's scores, or -1."""
         learnt, new = self.ids.entities, self.newcomers.entities
-        return np.concatenate([learnt, new], dtype=np.int32) if len(new) else learnt
+        return np.concatenate([learnt, new.astype(np.int32)]) if len(new) else learnt
 
     def shortlists(self, subjects: Ints, relations: Ints, wanted: Ints = _NOBODY) -> Shortlists:
         """With `wanted`, each list holds that entity too, in place of its last if need be."""
@@ -231,23 +236,30 @@ class Featuriser:
         """The same lists, with only the columns FROM_EVIDENCE."""
         count, index, work = len(subjects), self.graph.index, self._workspace()
         rows, model_relations = self.subject_rows(subjects), self.ids.relations[relations]
+        score = partial(self._base_scores, rows, model_relations, relations)
+        # A lone question leaves a core idle, so the network scores while the evidence is gathered.
+        if (
+            is_shared := count == 1
+            and len(self.ids.entities) >= FEWEST_SCORED_ASIDE
+            and cores() > 1
+        ):
+            scoring = meanwhile(score)
+            self.gather(subjects.item(), relations.item())
+        asked, words = (subjects, relations), self.words
+        by_words = np.empty((count, 0, 0), np.int64)
+        if words and self.trained and self.trained.mentions:
+            by_words = mentioned(index, words, self.trained.mentions, *asked)
         lists = Shortlists(
             np.empty((count, SHORTLIST), np.int64),
             np.zeros((count, SHORTLIST, FEATURES), np.float32),
             np.zeros((count, SHORTLIST), np.bool_),
             rows,
             model_relations,
-            self._base_scores(rows, model_relations, relations),
+            scoring.result() if is_shared else score(),
             self.scored,
         )
-        asked, words, by_words = (
-            (subjects, relations),
-            self.words,
-            np.empty((count, 0, 0), np.int64),
-        )
-        if words and self.trained and self.trained.mentions:
-            by_words = mentioned(index, words, self.trained.mentions, *asked)
-        _list_evidence(index, self.statistics, *asked, wanted, by_words, self.ids, work, lists)
+        sources = wanted, by_words, self.ids, work, is_shared
+        _list_evidence(index, self.statistics, *asked, *sources, lists)
         _scratch.holds = self._token, self.graph.version, subjects.item(-1), relations.item(-1)
         if words:
             add_word_features(index, words, *asked, lists.candidates, lists.features)

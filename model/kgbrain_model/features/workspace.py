@@ -31,6 +31,7 @@ class Workspace(NamedTuple):
     near: Floats  # [rows]: the column NEAR again, where it is quicker to read
     sums: Floats  # [rows, GATHERED]
     notes: Ints  # [rows, 6]: what the reasons cite
+    peers_asked: Floats  # [1]: the share of the subject's peers that have any answer
     # How the current pattern reaches a row. It leaves the first two at zero.
     arrivals: Rows
     mass: Floats
@@ -54,6 +55,7 @@ class Workspace(NamedTuple):
             near=np.zeros(MOST_REACHED, np.float32),
             sums=np.zeros((MOST_REACHED, len(GATHERED)), np.float32),
             notes=np.zeros((MOST_REACHED, 6), np.int64),
+            peers_asked=np.zeros(1, np.float32),
             arrivals=np.zeros(MOST_REACHED, np.uint16),
             mass=np.zeros(MOST_REACHED, np.float32),
             via=np.zeros(MOST_REACHED, np.uint32),
