@@ -17,6 +17,7 @@ SAYS_NOTHING = 0.25  # the prior chance
 # and how sharply the answers' likenesses then tell them apart.
 FOCUSES, SHARPNESSES = (1.0, 5.0), (8.0, 16.0, 32.0)
 VOTE_FOCUSES = (2.0, 4.0, 8.0, 16.0)  # where it has several, and the cases vote on each
+RIDGE = 4.0  # and the penalty of a regression, which has as much say as the votes
 SLIP = 0.05  # the share of subjects that go their own way, however well meaning does
 DOUBT = 0.25  # imagined cases whose answer is new
 EVEN = 2.0  # imagined cases of each answer: two against one is no trend
@@ -46,14 +47,24 @@ class Likeness:
         self._familiar = 1 - (alone + unlisted + DOUBT) / (facts + 2 * DOUBT)
         self._posterior = self._leave_one_out()
         self.is_borne_out = bool(self._posterior[0] < self._posterior[1:].sum())
+        self._regression = None if self.is_choice else self._regress()
 
     def of(self, vector: Floats) -> Likely:
         cosines = self._from_centre(vector[None]) @ self._centred.T
         ways = np.concatenate(list(self._ways(cosines, np.ones_like(cosines))))
         plain = np.where(self._has, (self._vectors @ vector)[:, None], -1)
-        probability = self._familiar * self._posterior @ ways
+        probability = self._posterior @ ways
+        if self._regression is not None:
+            fitted = (self.shares + cosines[0] @ self._regression).clip(0, 1)
+            probability += (1 - self._posterior[0]) * (fitted - probability) / 2
+        probability *= self._familiar
         likeness = (plain.max(axis=0) - self._usual) / max(1 - self._usual, 1e-3)
         return Likely(probability, plain.argmax(axis=0), likeness)
+
+    def _regress(self) -> Floats:
+        """[cases, answers]. Unlike votes, ridge regression counts near-copies of a case once."""
+        gram = self._centred @ self._centred.T + RIDGE * np.eye(len(self._has), dtype=np.float32)
+        return np.linalg.solve(gram, self._has - self.shares).astype(np.float32)
 
     def _from_centre(self, vectors: Floats) -> Floats:
         centred = vectors - self._centre
