@@ -1,6 +1,8 @@
 """Where training runs."""
 
+import ctypes
 import logging
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +13,7 @@ from kgbrain_model.errors import TrainingError
 
 CPU = torch.device("cpu")
 FEWEST_FACTS_FOR_THREADS = 3000
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
 
 log = logging.getLogger(__name__)
 
@@ -62,6 +65,14 @@ def threads_for(facts: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+def keep_freed_memory() -> None:
+    """glibc would give a step's tensors back to the system, and each next step fault them in."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 512 << 20)
 
 
 def mixed_precision(device: torch.device) -> torch.autocast:

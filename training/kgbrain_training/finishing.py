@@ -21,7 +21,7 @@ from kgbrain_training.devices import device_name
 from kgbrain_training.embeddings.loop import History
 from kgbrain_training.embeddings.models import encode_all
 from kgbrain_training.embeddings.trainer import Trainer
-from kgbrain_training.export.onnx_graphs import export_fuser, export_network
+from kgbrain_training.export.onnx_graphs import export_complex, export_fuser, export_network
 from kgbrain_training.fuser.checker_fit import fit_checker
 from kgbrain_training.fuser.examples import Source
 from kgbrain_training.fuser.fit import FuserTrainer
@@ -29,7 +29,8 @@ from kgbrain_training.fuser.workload import Workload
 from kgbrain_training.report.page import write_report
 from kgbrain_training.run import TrainingRun
 
-REHEARSED_QUESTIONS = 128
+REHEARSED_QUESTIONS, MOST_REHEARSED = 128, 1024
+REHEARSED_SHARE = 1 / 200  # of the facts, if that is more: a short burst runs on cold caches
 
 
 @dataclass
@@ -49,7 +50,8 @@ class Finishing:
     def rehearse(self) -> None:
         """Export the network as it is and ask it some questions, for the budget to time both."""
         train = self.run.training_set.train
-        asked = train[np.linspace(0, len(train) - 1, REHEARSED_QUESTIONS, dtype=np.int64)]
+        count = min(max(REHEARSED_QUESTIONS, round(REHEARSED_SHARE * len(train))), MOST_REHEARSED)
+        asked = train[np.linspace(0, len(train) - 1, count, dtype=np.int64)]
         subjects, relations, answers = asked.T.copy()
         with folder.draft_of(self.out) as draft:
             with self.budget.measure("export"):
@@ -104,8 +106,11 @@ class Finishing:
     def _export_network(self, draft: Path) -> Source:
         """Returns the model as it will be served."""
         training_set, models = self.run.training_set, self.trainer.average
-        encoded = encode_all(models.network, self.trainer.sampler, self.run.recipe.full_fan_out)
-        export_network(draft, models.network, *encoded, models.complex)
+        if self.run.recipe.architecture.is_left_out:
+            export_complex(draft, models.complex)
+        else:
+            encoded = encode_all(models.network, self.trainer.sampler, self.run.recipe.full_fan_out)
+            export_network(draft, models.network, *encoded, models.complex)
         embeddings = Embeddings.of(
             models.complex.entities.cpu().numpy(), models.complex.relations.cpu().numpy()
         )

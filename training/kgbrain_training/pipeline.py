@@ -50,6 +50,7 @@ def train(
     check_names(options)
     options = options.model_copy(update={"text_model": files.chosen(options.text_model)})
     device, out = devices.choose_device(options.device), out.resolve()
+    devices.keep_freed_memory()
     with joined_world(device) as world, devices.threads_for(len(data.facts)):
         if world.is_main:
             folder.check_replaceable(out)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kgbrain_model.errors import InputError
-from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.architecture import NETWORK, Architecture
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
@@ -21,6 +21,8 @@ from kgbrain_training.presets import DENSE_DEGREE, FAN_OUT, PAPERS, Stage
 
 PRESETS = ("fast", *PAPERS)
 MOSTLY_WORDED = 0.8  # the share of the entities
+LARGE = 20_000  # facts
+STEPS_FOR_FULL_EFFORT = 1000  # at most: by then the fuser gains more from time than the network
 
 
 class GraphSize(NamedTuple):
@@ -31,6 +33,10 @@ class GraphSize(NamedTuple):
     @property
     def degree(self) -> float:
         return 2 * self.facts / self.entities
+
+    @property
+    def large(self) -> bool:
+        return self.facts >= LARGE
 
     @property
     def dense(self) -> bool:
@@ -45,6 +51,7 @@ class Recipe:
     fan_out: int  # edges sampled around an entity in a step
     full_fan_out: int  # and when it is encoded for use
     rate: float
+    matrix_rate: float  # Muon's, for the layers' matrices; at 0 they go with the other weights
     weight_decay: float
     distil: float  # the share of the network's target that is ComplEx's softmax
     complex_width: int
@@ -52,8 +59,12 @@ class Recipe:
     n3: float  # on a small graph, short trials choose another
     validate_every: int
     fewest_steps: int  # a time budget stretches to take these
-    full_steps: int  # a shorter run also spends less on the fuser
+    full_steps: int  # before these, a run does not stop for want of gain
     stages: tuple[Stage, ...] = ()  # a paper's, which then train the network
+
+    def effort(self, steps: int) -> float:
+        """From 0 to 1: a short run also spends less on the fuser."""
+        return min(steps / min(self.full_steps, STEPS_FOR_FULL_EFFORT), 1.0)
 
     def as_json(self) -> dict[str, Any]:
         """As a manifest holds it."""
@@ -62,11 +73,14 @@ class Recipe:
 
 
 def fast(size: GraphSize) -> Recipe:
-    width = 96 if size.facts < 3000 else 200 if size.entities < 300_000 else 96
-    batch = _clamp(size.facts // 12, 4, 128) if size.facts < 20_000 else 512
+    width = 96 if size.facts < 3000 else 192 if size.entities < 300_000 else 96
+    batch = 512 if size.large else _clamp(size.facts // 12, 4, 128)
     epoch = math.ceil(size.facts / batch)
-    # A large, dense graph has the facts to fill a wider ComplEx model.
-    wide = 2 * width if size.dense and size.facts >= 20_000 and size.entities < 50_000 else None
+    # A large, dense graph has the facts to fill a wider ComplEx model. A narrow network then learns
+    # as much from it, and answers sooner.
+    wide = None
+    if size.dense and size.large and size.entities < 50_000:
+        wide, width = 2 * width, 128
     return Recipe(
         Architecture(
             width=width, table_width=wide, channels=8, input_dropout=0.0, hidden_dropout=0.0
@@ -76,6 +90,7 @@ def fast(size: GraphSize) -> Recipe:
         fan_out=_clamp(round(size.degree), 4, 8),
         full_fan_out=_clamp(round(4 * size.degree), 16, 64),
         rate=2e-3,
+        matrix_rate=4e-3 if size.large else 0.0,  # it costs too much beside a small batch
         weight_decay=0.05,
         distil=0.5,
         complex_width=wide or width,
@@ -102,6 +117,10 @@ def check_names(options: TrainOptions) -> None:
             raise InputError(f"unknown {kind} {name!r}: choose from {', '.join(known)}")
     # A preset's encoder is the same for every graph.
     encoder = recipe_for(options, GraphSize(1, 2, 1)).architecture.encoder
+    if NETWORK in options.ablate:
+        if options.preset in PAPERS or len(options.ablate) > 1:
+            raise InputError("without the network there is no preset, and no other part to ablate")
+        return
     parts = ENCODERS[encoder].PARTS
     for part in options.ablate:
         if part not in parts:
@@ -121,6 +140,7 @@ def recipe_for(options: TrainOptions, size: GraphSize, words: Words | None = Non
         recipe = replace(
             recipe,
             stages=stages,
+            matrix_rate=0.0,
             fan_out=fan_out,
             full_fan_out=fan_out,
             distil=0.0,
@@ -130,10 +150,11 @@ def recipe_for(options: TrainOptions, size: GraphSize, words: Words | None = Non
     elif issubclass(DECODERS[shape.decoder], TripleDecoder):
         # It scores too few of a step's candidates to match ComplEx's softmax over all.
         recipe = replace(recipe, distil=0.0)
-    elif words:
+    elif words and NETWORK not in options.ablate:
         shape, recipe = replace(shape, words=words.width), replace(recipe, rate=3e-3)
+        shape = replace(shape, channels=4) if size.large else shape
         is_worded = np.mean(words.scales[: size.entities] > 0) >= MOSTLY_WORDED
-        if is_worded and not size.dense and size.facts >= 20_000:
+        if is_worded and size.large and not size.dense:
             # With so few facts an entity, ComplEx mostly memorises, and the network would copy it.
             # On a small graph it would memorise the words instead, and ignore the neighbours.
             shape, recipe = replace(shape, table_dropout=1.0), replace(recipe, distil=0.0)

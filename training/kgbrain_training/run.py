@@ -44,13 +44,16 @@ class TrainingRun:
         """A `parent` that cannot be built on is left out. An `earlier` model lends only words."""
         training_set = prepare(data, parent)
         words = words_for(training_set, data.labels, options.text_model, parent or earlier)
-        recipe = recipe_for(options, training_set.size, words.table if words else None)
+
+        def chosen_recipe() -> Recipe:
+            return recipe_for(options, training_set.size, words.table if words else None)
+
         same_words = words.is_inherited if words else not (parent and parent.manifest.text_model)
         can_build = same_words and training_set.can_calibrate
-        if parent and not (can_build and warm_start.fits(parent, recipe)):
+        if parent and not (can_build and warm_start.fits(parent, chosen_recipe())):
             training_set, parent = prepare(data, None), None
             words = words.renumbered(training_set, data.labels) if words else None
-            recipe = recipe_for(options, training_set.size, words.table if words else None)
+        recipe = chosen_recipe()
         if words:  # names that have only a label compete for answers, as they will when served
             training_set.graph.make_room(len(words.table.keys))
         # The trials are made again each time that the graph grows past a power of two.
@@ -74,6 +77,6 @@ class TrainingRun:
 
     def fuser_workload(self, steps: int) -> Workload:
         """It follows from the steps and not from the time, so that `--steps` reproduces a run."""
-        effort = max(min(steps / self.recipe.full_steps, self.fuser_effort), LEAST_EFFORT)
+        effort = max(min(self.recipe.effort(steps), self.fuser_effort), LEAST_EFFORT)
         is_warm = self.parent is not None and warm_start.lends_fuser(self.parent)
         return Workload.of(self.training_set, effort, is_warm)

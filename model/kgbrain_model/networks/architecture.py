@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MASKED = -1e4  # a logit that a softmax gives no weight, and that stays finite in any precision
 EMBEDDING_SCALE = 0.1  # of a table's first random values
+NETWORK = "network"  # as a part to ablate, the whole of it
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,8 @@ class Architecture:
     word_hidden: int = 400
     word_dropout: float = 0.1
     table_dropout: float = 0.5  # of whole rows, where it reads words; at 1 it reads no table
+
+    @property
+    def is_left_out(self) -> bool:
+        """Then ComplEx gives the scores in the network's place."""
+        return NETWORK in self.ablate

@@ -34,7 +34,7 @@ Preset = Annotated[
 ]
 Ablate = Annotated[
     list[str] | None,
-    option("ablate", "Leave out a part: gate, relation-update, cycles, triangles or stars."),
+    option("ablate", "Leave out gate, relation-update, cycles, triangles, stars or network."),
 ]
 TextModel = Annotated[
     str | None, option("text-model", "A name on the Hugging Face hub, a folder, or none.")

@@ -18,16 +18,18 @@ from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.embeddings.cuda_graph import Replay
 from kgbrain_training.embeddings.distributed import ALONE, World
-from kgbrain_training.embeddings.loss import SampledSoftmax
+from kgbrain_training.embeddings.loss import ComplExLoss, SampledSoftmax
 from kgbrain_training.embeddings.models import Models, encode_all
 from kgbrain_training.embeddings.optimiser import RowAdagrad
 from kgbrain_training.embeddings.paper_loss import PaperLoss
 from kgbrain_training.embeddings.sampling import StructureSampler
 from kgbrain_training.embeddings.schedule import Schedule
+from kgbrain_training.muon import Muon
 from kgbrain_training.recipe import Recipe
 
 AVERAGE_EVERY = 16
 AVERAGE_OVER = 0.1  # of the steps so far
+NARROWEST_MATRIX = 64  # that Muon trains
 
 
 class Trainer:
@@ -77,6 +79,9 @@ class Trainer:
         self.stage, _ = schedule.place(self.steps)
         common = self.models, recipe, self.sampler, self._denied
         where: dict[str, Any] = {"fused": True, "capturable": self.device.type == "cuda"}
+        layers = (one for part in network.children() for one in part.parameters())
+        matrices = [one for one in layers if recipe.matrix_rate and _is_wide_matrix(one)]
+        self.matrices = Muon(matrices, recipe.matrix_rate, recipe.weight_decay)
         self.dense: torch.optim.Optimizer
         if recipe.stages:
             stage = recipe.stages[self.stage]
@@ -85,9 +90,11 @@ class Trainer:
                 network.parameters(), stage.rate, weight_decay=stage.weight_decay, **where
             )
         else:
-            self.loss_function = SampledSoftmax(*common)
+            loss = ComplExLoss if recipe.architecture.is_left_out else SampledSoftmax
+            self.loss_function = loss(*common)
+            others = {network.entities, *matrices}
             self.dense = torch.optim.AdamW(
-                [weights for weights in network.parameters() if weights is not network.entities],
+                [weights for weights in network.parameters() if weights not in others],
                 recipe.rate,
                 (0.9, 0.99),
                 weight_decay=recipe.weight_decay,
@@ -147,6 +154,7 @@ class Trainer:
             "models": self.models,
             "average": self.average,
             "tables": self.tables,
+            "matrices": self.matrices,
             "dense": self.dense,
         }
 
@@ -186,7 +194,7 @@ class Trainer:
             loss = self._loss_of(self._batch)
         loss.backward()
         self.world.average_gradients(self._entity_tables)
-        for optimiser in (self.tables, self.dense):
+        for optimiser in (self.tables, self.matrices, self.dense):
             optimiser.step()
             optimiser.zero_grad()
         self.loss.lerp_(loss.detach(), 0.05)
@@ -199,3 +207,7 @@ class Trainer:
         for name, mean in self.average.state_dict().items():
             if mean.is_floating_point():
                 mean.lerp_(current[name], weight)
+
+
+def _is_wide_matrix(weights: Tensor) -> bool:
+    return weights.ndim > 1 and min(weights.shape[-2:]) >= NARROWEST_MATRIX

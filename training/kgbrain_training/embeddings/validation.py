@@ -43,6 +43,8 @@ class Validator:
         if not len(self.questions):
             return {}
         network, complex_model = trainer.average.network, trainer.average.complex
+        if trainer.recipe.architecture.is_left_out:
+            return {"complex": self.complex_mrr(complex_model)}
         entities, relations = encode_all(network, trainer.sampler, trainer.recipe.full_fan_out)
         decoder = network.decoder
 

@@ -80,26 +80,28 @@ def export_network(
 ) -> None:
     """`entities` and `relations` are the encoder's output."""
 
-    def spread(table: Tensor, count: int) -> Tensor:
-        return torch.linspace(0, len(table) - 1, count, dtype=torch.float64).long()
-
-    questions = {"subject": spread(entities, 8), "relation": spread(relations, 8)}
+    questions = {"subject": _spread(entities, 8), "relation": _spread(relations, 8)}
     tables = network.decoder, entities, relations
     if network.reader is not None:
-        questions["subject"][1], given = -1, entities[spread(entities, 8)]
+        questions["subject"][1], given = -1, entities[_spread(entities, 8)]
         _export(_OpenScorer(*tables), folder / SCORER, questions | {"given": given})
-        rows = spread(entities, 8 * (1 + ENCODED_EDGES)).view(8, -1)
-        relation = spread(relations, 8 * ENCODED_EDGES).view(8, -1)
+        rows = _spread(entities, 8 * (1 + ENCODED_EDGES)).view(8, -1)
+        relation = _spread(relations, 8 * ENCODED_EDGES).view(8, -1)
         inputs = {"learnt": network.entities[rows], "words": network.words[rows]}
         edges = {"relation": relation, "present": rows[:, 1:] % 3 > 0}
         _export(_Encoder(network), folder / ENCODER, inputs | edges)
     elif isinstance(network.decoder, QueryDecoder):
         _export(_Scorer(*tables), folder / SCORER, questions)
     else:
-        _export(copy.deepcopy(complex_model), folder / SCORER, questions)
+        export_complex(folder, complex_model)
         _export(
-            _Scorer(*tables), folder / RERANKER, questions | {"candidates": spread(entities, 11)}
+            _Scorer(*tables), folder / RERANKER, questions | {"candidates": _spread(entities, 11)}
         )
+
+
+def export_complex(folder: Path, model: ComplEx) -> None:
+    questions = {"subject": _spread(model.entities, 8), "relation": _spread(model.relations, 8)}
+    _export(copy.deepcopy(model), folder / SCORER, questions)
 
 
 def export_fuser(
@@ -107,6 +109,10 @@ def export_fuser(
 ) -> None:
     inputs = {"features": features, "present": present, "relation": relation}
     _export(copy.deepcopy(fuser), folder / FUSER, inputs)
+
+
+def _spread(table: Tensor, count: int) -> Tensor:
+    return torch.linspace(0, len(table) - 1, count, dtype=torch.float64).long()
 
 
 @torch.no_grad()

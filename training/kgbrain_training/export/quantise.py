@@ -15,7 +15,7 @@ from onnx import helper, numpy_helper
 from kgbrain_model.arrays import Floats
 
 FEWEST_WEIGHTS = 1 << 18  # a smaller matrix stays in the processor's cache
-BLOCK = 128  # weights that share a scale
+BLOCKS = 128, 64  # weights that share a scale: the first size that needs the least padding
 COLUMN_GROUP = 8  # columns that CUDA's kernel takes at once
 DOMAIN = "com.microsoft"
 INTEGER_ARITHMETIC = 4  # the operator's `accuracy_level`
@@ -75,8 +75,9 @@ def _quantised_product(
         return f"{result}.{name}"
 
     rows, columns = weights.shape
-    more_rows, more_columns = -rows % BLOCK, -columns % COLUMN_GROUP
-    codes, scales = _blocks(np.pad(weights.T, ((0, more_columns), (0, more_rows))))
+    block = min(BLOCKS, key=lambda size: -rows % size)
+    more_rows, more_columns = -rows % block, -columns % COLUMN_GROUP
+    codes, scales = _blocks(np.pad(weights.T, ((0, more_columns), (0, more_rows))), block)
     padded_input, padded_result = f"{result}.padded_input", f"{result}.padded"
     last_axis = constant("axis", [-1])
     padding = [product.input[0], constant("pads", [0, more_rows]), "", last_axis]
@@ -91,16 +92,16 @@ def _quantised_product(
             K=rows + more_rows,
             N=columns + more_columns,
             bits=8,
-            block_size=BLOCK,
+            block_size=block,
             accuracy_level=INTEGER_ARITHMETIC,
         ),
         helper.make_node("Slice", cutting, [result]),
     ]
 
 
-def _blocks(columns: Floats) -> tuple[NDArray[np.uint8], Floats]:
-    """[N, K] -> codes [N, blocks, BLOCK], in which 128 is zero, and scales [N, blocks]."""
-    blocks = columns.reshape(len(columns), -1, BLOCK)
+def _blocks(columns: Floats, block: int) -> tuple[NDArray[np.uint8], Floats]:
+    """[N, K] -> codes [N, blocks, block], in which 128 is zero, and scales [N, blocks]."""
+    blocks = columns.reshape(len(columns), -1, block)
     scales = (np.maximum(blocks.max(2), -blocks.min(2)) / 127 + 1e-20).astype(np.float32)
     blocks /= scales[:, :, None]
     blocks += 128.5

@@ -21,11 +21,12 @@ from kgbrain_training.fuser.calibration import Outcomes
 from kgbrain_training.fuser.examples import Examples, Fold, Source, hide_newcomers, typical_facts
 from kgbrain_training.fuser.held_out import HeldOut, Kind, ask_held_out
 from kgbrain_training.fuser.ranking_fit import Lists
-from kgbrain_training.fuser.workload import BARE_SHARE, FOLD, Workload
+from kgbrain_training.fuser.workload import BARE_SHARE, FOLD, Workload, batch_for
 from kgbrain_training.paths.counting import count_statistics
 from kgbrain_training.paths.mining import mine_path_types
 
 MOST_SAMPLED = 40_000  # facts searched for path types, and questions walked to count them
+TIMED_STEPS = 40
 NEWCOMERS = 0.04  # the share of the entities that a fold makes look new
 
 
@@ -122,9 +123,10 @@ class FuserTrainer:
         examples.right[:, 0] = True
         sample = Lists.of(examples, self.device)
         spare = Fuser(self.training_set.size.relations).to(self.device)
-        ranking_fit.fit_evidence(spare, sample, 2, 32)
-        with self.budget.measure("fitted question", 12 * 32):
-            ranking_fit.fit_evidence(spare, sample, 12, 32)
+        batch = batch_for(self.training_set.size)
+        ranking_fit.fit_evidence(spare, sample, 4, batch)
+        with self.budget.measure("fitted question", TIMED_STEPS * batch):
+            ranking_fit.fit_evidence(spare, sample, TIMED_STEPS, batch)
         return sample
 
     def _fold(self, workload: Workload, fewest_kept: int = 1) -> Fold:

@@ -1,7 +1,7 @@
 """Fits the fuser's towers and blend."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import torch
@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from kgbrain_model.features import columns as c
 from kgbrain_model.networks.architecture import MASKED
-from kgbrain_model.networks.fuser import Fuser, mask_of
+from kgbrain_model.networks.fuser import Fuser, Tower, mask_of
 from kgbrain_training.descent import descend
 from kgbrain_training.devices import mixed_precision
 from kgbrain_training.fuser.examples import Examples
@@ -22,6 +22,7 @@ FEWEST_PARTS = 3
 TRUST_LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)
 RATE, DECAY = 3e-3, 0.1
 CHUNK = 512
+LARGE_BATCH = 64  # questions: on fewer, a step of Muon would cost more than it gains
 
 
 class Lists(NamedTuple):
@@ -78,8 +79,7 @@ def fit_evidence(fuser: Fuser, lists: Lists, steps: int, batch: int, pace: float
         with mixed_precision(rows.device):
             return list_loss(_evidence(fuser, some), some)
 
-    tower = fuser.evidence.parameters()
-    descend(tower, loss, lists.teachable(), steps=steps, batch=batch, rate=pace * RATE, decay=DECAY)
+    _fit_tower(fuser.evidence, loss, lists.teachable(), steps, batch, pace * RATE)
 
 
 def fit_on_held_out(fuser: Fuser, lists: Lists, steps: int, batch: int) -> tuple[Tensor, Tensor]:
@@ -153,14 +153,28 @@ class _Fit:
                 blended, correction = self.scores(chosen, some)
             return list_loss(blended.detach() + correction, some)
 
-        tower = self.fuser.correction.parameters()
-        descend(tower, loss, rows, steps=steps, batch=self.batch, rate=RATE / 2, decay=DECAY)
+        _fit_tower(self.fuser.correction, loss, rows, steps, self.batch, RATE / 2)
 
     def _take(self, rows: Tensor) -> Lists:
         some = self.lists.take(rows)
         seen = torch.rand_like(some.mask) > UNSEEN_CANDIDATES
         some.features[:, :, c.FROM_EMBEDDINGS] *= seen.unsqueeze(2)
         return some
+
+
+def _fit_tower(
+    tower: Tower,
+    loss: Callable[[Tensor], Tensor],
+    rows: Tensor,
+    steps: int,
+    batch: int,
+    rate: float,
+) -> None:
+    layers = (tower.own, tower.best, tower.rivals, tower.hidden) if batch >= LARGE_BATCH else ()
+    weights, matrices = tower.parameters(), [layer.weight for layer in layers]
+    descend(
+        weights, loss, rows, steps=steps, batch=batch, rate=rate, decay=DECAY, matrices=matrices
+    )
 
 
 def _evidence(fuser: Fuser, lists: Lists) -> Tensor:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from kgbrain_model.folder.manifest import ENOUGH_TO_CALIBRATE
 from kgbrain_training.budget import Work
 from kgbrain_training.data.training_set import TrainingSet
-from kgbrain_training.fuser.ranking_fit import fits_for
+from kgbrain_training.fuser.ranking_fit import LARGE_BATCH, fits_for
+from kgbrain_training.recipe import GraphSize
 
 FOLD = 0.1  # the share of the training facts that a fold hides
 MOST_FOLDS = 12
@@ -15,6 +16,10 @@ MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000
 MOST_COMPLETE, MOST_MISFITS = 16_000, 1000
 EPOCHS = 4
 FEWEST_CHECKED, FEWEST_CHECKED_WARM = 100, 500
+
+
+def batch_for(size: GraphSize) -> int:
+    return LARGE_BATCH if size.large else LARGE_BATCH // 2
 
 
 class Workload(NamedTuple):
@@ -44,7 +49,7 @@ class Workload(NamedTuple):
             held_out = max(held_out, min(2 * len(training_set.valid), 4 * ENOUGH_TO_CALIBRATE))
         checkable = min(len(training_set.valid), MOST_CHECKED)
         fewest = min(checkable, FEWEST_CHECKED_WARM if warm else FEWEST_CHECKED)
-        batch = 64 if facts > 20_000 else 32
+        batch = batch_for(training_set.size)
         return cls(
             folds=folds,
             per_fold=math.ceil(1.2 * wanted / folds) + 8,
