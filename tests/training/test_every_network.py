@@ -1,5 +1,7 @@
 """What every encoder and decoder must do. A new one joins by being registered."""
 
+import copy
+from dataclasses import replace
 from itertools import cycle, islice, product
 
 import numpy as np
@@ -12,9 +14,11 @@ from kgbrain.store import open_store
 from kgbrain_model.errors import InputError
 from kgbrain_model.folder import RERANKER, WEIGHTS, load_model
 from kgbrain_model.inference.runtime import Scorer
+from kgbrain_model.networks.complex import rotate
 from kgbrain_model.networks.decoders import DECODERS
 from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_model.networks.encoders import ENCODERS
+from kgbrain_training import recipe
 from kgbrain_training.data.training_data import TrainingData
 from kgbrain_training.data.training_set import prepare
 from kgbrain_training.embeddings.models import encode_all
@@ -119,9 +123,36 @@ def test_a_network_trains_exports_retrains_and_serves(encoder, decoder, service,
     assert "room3" in [answer["entity"] for answer in reply["answers"]]
 
 
+@pytest.mark.usefixtures("brief_fuser")
+def test_without_the_network_complex_gives_the_scores(tmp_path):
+    train(TrainingData(FACTS), tmp_path / "model", TrainOptions(ablate=["network"], steps=40))
+    saved, first = load_file(tmp_path / "model" / WEIGHTS), np.zeros(1, np.int64)
+    entities, relations = saved["complex.entities"], saved["complex.relations"]
+    expected = rotate(entities[:1], relations[:1]) @ entities.T
+    scores = Scorer(tmp_path / "model").score_all(first, first)
+    np.testing.assert_allclose(scores, expected, 1e-3, 1e-3)
+
+
+def test_a_large_graphs_network_learns_and_resumes_with_muon(monkeypatch):
+    monkeypatch.setattr(recipe, "LARGE", 0)
+    settings = replace(recipe_for(TrainOptions(), TRAINING_SET.size), batch=16, negatives=16)
+    torch.manual_seed(0)
+    first, second = (Trainer(TRAINING_SET, settings, 0, CPU) for _ in range(2))
+    assert first.matrices.state
+    for _ in range(40):
+        first.step()
+    assert Validator(TRAINING_SET)(first)["network"] > 1.5 * CHANCE
+    state = copy.deepcopy(first.state())
+    first.step()
+    second.restore(state)
+    second.step()
+    torch.testing.assert_close(first.models.state_dict(), second.models.state_dict())
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"ablate": ["network", "gate"]}, "no other part"),
         ({"ablate": ["cycles"]}, "gi-kbgat has no part 'cycles'.*gate, relation-update"),
         ({"ablate": ["gate"], "preset": "lsa-gat-paper"}, "lsa-gat has no part 'gate'"),
         ({"ablate": ["stars"], "encoder": "kbgat"}, "kbgat has no part 'stars'.*it has none"),

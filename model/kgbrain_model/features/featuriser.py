@@ -244,7 +244,7 @@ class Featuriser:
             and cores() > 1
         ):
             scoring = meanwhile(score)
-            self.gather(subjects.item(), relations.item())
+            _gather(index, self.statistics.path_types, subjects.item(), relations.item(), work)
         asked, words = (subjects, relations), self.words
         by_words = np.empty((count, 0, 0), np.int64)
         if words and self.trained and self.trained.mentions:

@@ -241,7 +241,6 @@ class Predictor:
     def network_scores(self, subjects: Ints, relations: Ints) -> Floats:
         """[B, entities]: the network alone. What it has no embedding for is -inf."""
         assert self.model
-        self._follow_names()
         self._meet(subjects.tolist())
         featuriser, scorer = self._featuriser, self.model.trained.scorer
         rows, relations = featuriser.subject_rows(subjects), featuriser.ids.relations[relations]
@@ -258,8 +257,8 @@ class Predictor:
 
     def _meet(self, subjects: Iterable[int]) -> None:
         """Bring the newcomers up to date, before any threads share them."""
+        self._follow_names()
         if self._newcomers:
-            self._follow_names()
             self._featuriser.newcomers = self._newcomers.current(self._featuriser.ids, subjects)
 
     def _follow_names(self) -> None:

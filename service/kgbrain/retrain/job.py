@@ -45,7 +45,8 @@ class Job:
             return RunResult(outcome="failed", reason=str(GuestError(self.store, control)))
         with try_lease(self.store, lambda now: wanted(now) and not now.is_erasing) as lease:
             if lease is None:
-                return RunResult(outcome="busy", reason="another run is in progress")
+                other = "an erasure" if read_control(self.store).is_erasing else "another run"
+                return RunResult(outcome="busy", reason=f"{other} is in progress")
             out = lease.folder / "model"
             try:
                 lease.prepare_folder(resume=self._options.given.get("resume", False))

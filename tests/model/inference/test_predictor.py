@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from kgbrain_model.facts import CONFIDENT, Question
+from kgbrain_model.features import featuriser
 from kgbrain_model.features.shortlist import SHORTLIST
 from kgbrain_model.folder import load_model
 from kgbrain_model.graph.index import Graph
@@ -36,6 +37,14 @@ def test_an_unstated_fact_is_inferred_with_its_reason(predictor):
     assert (best.entity, best.probability >= CONFIDENT) == ("kitchen", True)
     (reasons,) = predictor.explain(Question("mug", "found_in"), ["kitchen"])
     assert reasons[0].facts[0][0] == "mug"
+
+
+def test_scoring_beside_the_evidence_changes_no_answer(model, predictor, monkeypatch):
+    questions = [*some_questions(model, 10), Question("never heard of", "found_in")]
+    in_turn = [top(predictor, *question) for question in questions]
+    monkeypatch.setattr(featuriser, "FEWEST_SCORED_ASIDE", 0)
+    monkeypatch.setattr(featuriser, "cores", lambda: 2)
+    assert [top(predictor, *question) for question in questions] == in_turn
 
 
 def test_lists_fall_and_neither_k_nor_candidates_changes_a_score(model, predictor):

@@ -33,3 +33,14 @@ def test_guesses_claim_no_more_than_they_get_right(follow_meaning, cases):
 def test_where_meaning_says_nothing_guesses_stay_near_the_overall_shares(cases):
     claimed, _ = guesses(0.0, cases)
     assert claimed < 0.25 + 0.6 / cases**0.5
+
+
+def test_where_things_have_several_places_a_new_one_gets_those_of_its_kind():
+    random = np.random.default_rng(0)
+    kinds, places = np.arange(80) % 4, np.tile(np.eye(4, dtype=np.float32), 3)
+    vectors = random.normal(size=(4, 64))[kinds] + random.normal(size=(80, 64))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    likeness = Likeness(vectors[:60], places[kinds[:60]])
+    chances = np.array([likeness.of(vector).probability for vector in vectors[60:]])
+    assert ((chances > 0.5) == places[kinds[60:]]).all()
+    assert ((chances >= 0) & (chances < 1)).all()
