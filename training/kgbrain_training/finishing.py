@@ -29,8 +29,8 @@ from kgbrain_training.fuser.workload import Workload
 from kgbrain_training.report.page import write_report
 from kgbrain_training.run import TrainingRun
 
-REHEARSED_QUESTIONS, MOST_REHEARSED = 128, 1024
-REHEARSED_SHARE = 1 / 200  # of the facts, if that is more: a short burst runs on cold caches
+REHEARSED_QUESTIONS, MOST_REHEARSED = 256, 2048
+REHEARSED_SHARE = 0.01  # of the facts, between those two
 
 
 @dataclass
@@ -52,14 +52,13 @@ class Finishing:
         train = self.run.training_set.train
         count = min(max(REHEARSED_QUESTIONS, round(REHEARSED_SHARE * len(train))), MOST_REHEARSED)
         asked = train[np.linspace(0, len(train) - 1, count, dtype=np.int64)]
-        subjects, relations, answers = asked.T.copy()
         with folder.draft_of(self.out) as draft:
             with self.budget.measure("export"):
                 served = self._export_network(draft)
                 self._export_fuser(draft)
-            served.featurise(subjects[:1], relations[:1], [answers[:1]])  # loads the kernels
-            with self.budget.measure("scored question", len(asked)):
-                served.featurise(subjects, relations, list(answers[:, None]))
+            served.ask_edges(asked[::2])  # each thread loads the kernels and takes its memory
+            with self.budget.measure("scored question", len(asked) // 2):
+                served.ask_edges(asked[1::2])
 
     def write(self, history: History) -> Manifest:
         run, fuser_trainer, training_set = self.run, self.fuser_trainer, self.run.training_set

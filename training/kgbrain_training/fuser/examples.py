@@ -107,6 +107,11 @@ class Source(NamedTuple):
         in_threads(fill, range(0, count, BATCH))
         return examples
 
+    def ask_edges(self, edges: Ints) -> Examples:
+        """A question for each edge, which answers it."""
+        subjects, relations, answers = edges.T.copy()
+        return self.featurise(subjects, relations, list(answers[:, None]))
+
     def answerable(
         self,
         hidden: Ints,

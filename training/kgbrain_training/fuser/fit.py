@@ -18,7 +18,14 @@ from kgbrain_training.budget import Budget
 from kgbrain_training.data.training_set import TrainingSet
 from kgbrain_training.fuser import calibration, ranking_fit
 from kgbrain_training.fuser.calibration import Outcomes
-from kgbrain_training.fuser.examples import Examples, Fold, Source, hide_newcomers, typical_facts
+from kgbrain_training.fuser.examples import (
+    BATCH,
+    Examples,
+    Fold,
+    Source,
+    hide_newcomers,
+    typical_facts,
+)
 from kgbrain_training.fuser.held_out import HeldOut, Kind, ask_held_out
 from kgbrain_training.fuser.ranking_fit import Lists
 from kgbrain_training.fuser.workload import BARE_SHARE, FOLD, Workload, batch_for
@@ -116,10 +123,9 @@ class FuserTrainer:
 
     def _probe(self, edges: Ints) -> Lists:
         source = Source(self.training_set.graph, self.statistics)
-        subjects, relations, answers = edges.T.copy()
-        source.featurise(subjects[:1], relations[:1], [answers[:1]])  # loads the kernels
+        source.ask_edges(edges[-2 * BATCH :])  # each thread loads the kernels and takes its memory
         with self.budget.measure("question", len(edges)):
-            examples = source.featurise(subjects, relations, list(answers[:, None]))
+            examples = source.ask_edges(edges)
         examples.right[:, 0] = True
         sample = Lists.of(examples, self.device)
         spare = Fuser(self.training_set.size.relations).to(self.device)
