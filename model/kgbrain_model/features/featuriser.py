@@ -258,8 +258,8 @@ class Featuriser:
             scoring.result() if is_shared else score(),
             self.scored,
         )
-        sources = wanted, by_words, self.ids, work, is_shared
-        _list_evidence(index, self.statistics, *asked, *sources, lists)
+        statistics, ids = self.statistics, self.ids
+        _list_evidence(index, statistics, *asked, wanted, by_words, ids, work, is_shared, lists)
         _scratch.holds = self._token, self.graph.version, subjects.item(-1), relations.item(-1)
         if words:
             add_word_features(index, words, *asked, lists.candidates, lists.features)

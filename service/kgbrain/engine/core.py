@@ -67,6 +67,8 @@ class Core:
         try:
             self.model_swap.refresh()
         except StoreLostError:  # it serves what is left, and says so
+            if not self.store.name:
+                self.store.create()  # as opening it does, had it been emptied before then
             with self.store.guard.lifted():
                 self.model_swap.refresh()
             with suppress(StoreError):

@@ -9,6 +9,8 @@ import pytest
 import redis
 
 from kgbrain import Client
+from kgbrain.engine import Engine
+from kgbrain.settings import ServeSettings
 from kgbrain.store import open_store
 from kgbrain.store.errors import StoreError, StoreLostError, StoreUnavailableError
 from kgbrain.store.replica import Replica
@@ -33,10 +35,19 @@ def is_refused(server) -> bool:
     return "kgbrain recover" in problem(refusal, 503, "store_lost")["detail"]
 
 
+def test_a_worker_starts_though_redis_is_flushed_meanwhile(tmp_path):
+    """Or uvicorn would stop the other workers, which hold all that is left."""
+    with RedisServer(tmp_path / "redis") as server, open_store(tmp_path, server.url) as store:
+        write(Replica(store), "add", "mug in box")
+        server.client.flushall()
+        assert Engine(store, ServeSettings()).load().replica.loss
+
+
 def test_a_flushed_redis_is_put_back_and_a_restart_does_not_hide_it(serve, tmp_path):
     with RedisServer(tmp_path / "redis") as redis_server:
         options = "--redis-url", redis_server.url, "--model", MODEL
         server = serve(*options, "--workers", 2)
+        wait_until(lambda: server.output().count('"message":"serving"') == 2)
         denied = server.get("/triples")["triples"][0]
         triple = denied["head"], denied["relation"], denied["tail"]
         server.tell(triple, mode="deny")
