@@ -10,7 +10,8 @@ from kgbrain_training.fuser.ranking_fit import LARGE_BATCH, fits_for
 from kgbrain_training.recipe import GraphSize
 
 FOLD = 0.1  # the share of the training facts that a fold hides
-MOST_FOLDS, MOST_LARGE_FOLDS = 12, 6  # a large graph's time is better spent on the network
+MOST_FOLDS = 12
+MOST_DENSE_FOLDS = 6  # of a large, dense graph, whose ComplEx model needs the time
 BARE_SHARE = 0.15  # of a fold's questions are asked without words, where there are any
 MOST_FOLD_QUESTIONS, MOST_HELD_OUT, MOST_COUNTED, MOST_CHECKED = 220_000, 40_000, 30_000, 2000
 MOST_COMPLETE, MOST_MISFITS = 16_000, 1000
@@ -41,7 +42,8 @@ class Workload(NamedTuple):
         facts = training_set.size.facts
         # A fact answers two questions. On a dense graph, many facts answer the same ones.
         in_fold = FOLD * facts * (2 - min(facts / training_set.size.entities / 20, 1))
-        most_folds = MOST_LARGE_FOLDS if training_set.size.large else MOST_FOLDS
+        size = training_set.size
+        most_folds = MOST_DENSE_FOLDS if size.large and size.dense else MOST_FOLDS
         wanted = effort * min(most_folds * in_fold, MOST_FOLD_QUESTIONS)
         folds = min(math.ceil(wanted / in_fold), most_folds)
         share = min(1, 2 * effort)
