@@ -30,8 +30,9 @@ class Texts(NamedTuple):
 
     of: Callable[[str], str]  # an entity's text, by its name
     is_labelled: Callable[[str], bool]
-    # It gives None while the vectors are still to come. Without it, only stored ones are used.
-    embed: Callable[[Sequence[str]], Floats | None] | None
+    # It is told whether the question is about these texts, and gives None while their vectors are
+    # still to come. Without it, only stored ones are used.
+    embed: Callable[[Sequence[str], bool], Floats | None] | None
     version: Callable[[], object] = lambda: None  # changes when a label does
     most_at_once: int = MOST_NEWCOMERS  # to embed and encode while a question waits
     subjects_only: bool = False  # for a graph that cannot spare the memory for all its newcomers
@@ -43,7 +44,7 @@ class Texts(NamedTuple):
         return cls(
             lambda name: text_of(name, labels.get(name)),
             labels.__contains__,
-            lambda texts: text_model().embed(texts),
+            lambda texts, _: text_model().embed(texts),
         )
 
 
@@ -108,7 +109,8 @@ class NewcomerTracker:
             return self._among(ids, subjects, state)
         if state != self._state:
             unlearnt = np.flatnonzero(ids.rows[:-1] < 0)[-MOST_NEWCOMERS:]
-            self._state = state if self._follow(ids, unlearnt) else None
+            is_done = self._follow(ids, unlearnt, self._around(ids, subjects))
+            self._state = state if is_done else None
         return self._current
 
     def drop_cache(self) -> None:
@@ -116,25 +118,30 @@ class NewcomerTracker:
         self._state, self._described, self._lately = None, {}, {}
 
     def _among(self, ids: ModelIds, subjects: Iterable[int], state: object) -> Newcomers:
-        rows, known = ids.rows, len(ids.rows) - 1
-        unlearnt = tuple(sorted({one for one in subjects if one < known and rows.item(one) < 0}))
-        if not unlearnt:
+        if not (unlearnt := _unlearnt(ids, subjects)):
             return NO_NEWCOMERS
         if state != self._state or len(self._lately) >= MOST_LATELY:
             self._state, self._lately = state, {}
         if unlearnt in self._lately:
             return self._lately[unlearnt]
-        if self._follow(ids, np.array(unlearnt)) and len(unlearnt) == 1:
+        entities = np.array(unlearnt)
+        if self._follow(ids, entities, entities) and len(unlearnt) == 1:
             self._lately[unlearnt] = self._current
         return self._current
 
-    def _follow(self, ids: ModelIds, entities: Ints) -> bool:
-        """Returns whether nothing is left to do."""
+    def _around(self, ids: ModelIds, subjects: Iterable[int]) -> Ints:
+        """The subjects that are newcomers, and the neighbours that they are encoded from."""
+        unlearnt = np.array(_unlearnt(ids, subjects), np.int64)
+        stars = Stars.of(self._graph, ids, unlearnt)
+        return np.concatenate([unlearnt, stars.neighbour[stars.present]])
+
+    def _follow(self, ids: ModelIds, entities: Ints, needed: Ints) -> bool:
+        """Those `needed` by a question come first. Returns whether nothing is left to do."""
         entities, keys = self._with_text(entities)
         if not len(entities):
             self._current, self._signatures = NO_NEWCOMERS, keys
             return True
-        words = self._words(entities, keys)
+        words = self._words(entities, keys, np.isin(entities, needed))
         is_ready = words.keys == keys
         entities, words = entities[is_ready], words if is_ready.all() else words.take(is_ready)
         signatures = self._signatures_of(ids, entities, words.keys)
@@ -146,7 +153,8 @@ class NewcomerTracker:
             vectors[was_there] = self._current.vectors[before[was_there]]
             had[was_there] = self._signatures[before[was_there]]
         newcomers, stale = Newcomers(entities, words, vectors), np.flatnonzero(had != signatures)
-        chosen = stale[-self._texts.most_at_once :]
+        needed_last = np.argsort(np.isin(entities[stale], needed), kind="stable")
+        chosen = stale[needed_last[-self._texts.most_at_once :]]
         encode(self._trained, self._graph, ids, newcomers, chosen)
         had[chosen] = signatures[chosen]
         if not (is_encoded := had != 0).all():
@@ -170,18 +178,21 @@ class NewcomerTracker:
         kept = (keys != NO_TEXT) & ((is_labelled > 0) | (self._graph.index.degree[entities] > 0))
         return entities[kept], keys[kept]
 
-    def _words(self, entities: Ints, keys: Hashes) -> Words:
+    def _words(self, entities: Ints, keys: Hashes, is_needed: Flags) -> Words:
         """A row is blank if its vector is still to come."""
         if np.array_equal(keys, self._current.words.keys):
             return self._current.words
         words = Words.blank(len(keys), self._stored.width)
         words.copy_from(self._current.words, keys)
         words.copy_from(self._stored.take(slice(len(self._trained.embeddings.codes), None)), keys)
-        missing = np.flatnonzero(words.keys != keys)[-self._texts.most_at_once :]
-        if len(missing) and self._texts.embed:
-            texts = list(map(self._texts.of, self._names.entities.ordered.take(entities[missing])))
-            if (vectors := self._texts.embed(texts)) is not None:
-                words.put(missing, Words.of(texts, vectors))
+        for are_needed in (True, False):
+            is_missing = (words.keys != keys) & (is_needed == are_needed)
+            missing = np.flatnonzero(is_missing)[-self._texts.most_at_once :]
+            if len(missing) and self._texts.embed:
+                names = self._names.entities.ordered.take(entities[missing])
+                texts = list(map(self._texts.of, names))
+                if (vectors := self._texts.embed(texts, are_needed)) is not None:
+                    words.put(missing, Words.of(texts, vectors))
         return words
 
     def _signatures_of(self, ids: ModelIds, entities: Ints, keys: Hashes) -> Hashes:
@@ -193,6 +204,11 @@ class NewcomerTracker:
         mixed = edges * _MIX
         signatures: Hashes = ((mixed ^ mixed >> np.uint64(29)) * stars.present).sum(1) + keys
         return signatures | np.uint64(1)
+
+
+def _unlearnt(ids: ModelIds, entities: Iterable[int]) -> tuple[int, ...]:
+    known = len(ids.rows) - 1
+    return tuple(sorted({one for one in entities if one < known and ids.rows.item(one) < 0}))
 
 
 def _find(rising: Ints, wanted: Ints) -> tuple[Ints, Flags]:

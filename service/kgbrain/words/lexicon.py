@@ -1,6 +1,6 @@
 """What the names of one knowledge mean."""
 
-from functools import partial
+from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ from kgbrain_model.words.texts import text_of
 
 MOST_CASES, MOST_ANSWERS = 1024, 256  # of one relation
 MOST_RELATIONS = 16  # whose cases are kept
-FEW = 256  # texts, for which any question waits
-AWAITED_NEWCOMERS = 128
+FEW = 256  # texts that a question waits for, if its answer is made from them
+AWAITED_OTHERS = 8  # so that a question just after a small write sees its names
 MOST_SEARCHED = 5000  # names, for those nearest in meaning
 ALIKE = 0.3  # the cosine from which a name is near
 
@@ -54,9 +54,9 @@ class Lexicon:
         return text_of(name, self._knowledge.labels.find(name))
 
     def texts(self, can_embed: bool) -> Texts:
-        """For a model's newcomers. A question waits for the vectors of a few."""
+        """For a model's newcomers."""
         labels = self._knowledge.labels
-        embed = partial(self.vectors.of, most_awaited=AWAITED_NEWCOMERS) if can_embed else None
+        embed = self._embed_newcomers if can_embed else None
         is_named_graph = self._common is not None
         return Texts(
             self.text, labels.__contains__, embed, lambda: labels.version, FEW, is_named_graph
@@ -107,6 +107,9 @@ class Lexicon:
         self._state = None
         self._follow()
         self.vectors.keep_few()
+
+    def _embed_newcomers(self, texts: Sequence[str], are_needed: bool) -> Floats | None:
+        return self.vectors.of(texts, FEW if are_needed else AWAITED_OTHERS)
 
     def _vectors_of(self, entities: Ints, texts: list[str], most_awaited: int) -> Floats | None:
         if self._common is None:

@@ -1,6 +1,8 @@
 """A model that was trained with the real text model, from a folder that is then deleted."""
 
 import shutil
+from concurrent.futures import wait
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -115,6 +117,31 @@ def test_a_service_embeds_a_new_name_with_the_models_own_text_model(model):
     without = Brain(knowledge, loaded, AnswerSettings(text_model="none"))
     (ranking,) = untrained.rank(without, [Question("garage", "found_in", inverse=True)])
     assert "e1" not in [guess.entity for guess in ranking.top(1000)]
+
+
+@contextmanager
+def after_an_upload(model, names):
+    """A brain that lets its questions wait, and has yet to embed a wrench and many later names."""
+    settings = AnswerSettings(text_model=model.manifest.text_model)
+    labels = NEW | {f"n{at}": Label(f"gadget number {at}", ()) for at in range(names)}
+    knowledge = Knowledge.of(model.statements(), model.labels | labels)
+    brain = Brain(knowledge, Brain.of_model(model, settings).model, settings)
+    brain.lexicon.vectors.can_wait = True
+    yield brain
+    wait(brain.lexicon.vectors._jobs)
+
+
+def test_a_question_about_a_known_thing_does_not_wait_for_other_names(model):
+    with after_an_upload(model, 50) as brain:
+        (ranking,) = brain.predictor.rank([Question("hairbrush", "found_in")])
+    assert ranking.top(1)[0].entity == "bathroom"
+
+
+def test_the_thing_that_is_asked_about_is_embedded_before_later_names(model):
+    with after_an_upload(model, 300) as brain:
+        brain.lexicon.vectors.embedder.submit(["warm"]).result()
+        wrench = network_says(brain.predictor, "e1", "found_in")
+    assert wrench["garage"] > wrench["bathroom"]
 
 
 def test_meaning_is_the_reason_where_no_path_or_peer_gives_one(model):
