@@ -237,12 +237,8 @@ class Featuriser:
         count, index, work = len(subjects), self.graph.index, self._workspace()
         rows, model_relations = self.subject_rows(subjects), self.ids.relations[relations]
         score = partial(self._base_scores, rows, model_relations, relations)
-        # A lone question leaves a core idle, so the network scores while the evidence is gathered.
-        if (
-            is_shared := count == 1
-            and len(self.ids.entities) >= FEWEST_SCORED_ASIDE
-            and cores() > 1
-        ):
+        is_shared = self._scores_aside(count)
+        if is_shared:
             scoring = meanwhile(score)
             _gather(index, self.statistics.path_types, subjects.item(), relations.item(), work)
         asked, words = (subjects, relations), self.words
@@ -280,6 +276,10 @@ class Featuriser:
         if not self.trained:
             return np.full(len(subjects), -1)
         return rows_of(self.graph.index, self.ids, self.newcomers.entities, subjects)
+
+    def _scores_aside(self, questions: int) -> bool:
+        """A lone question leaves a core idle, on which the network can score."""
+        return questions == 1 and len(self.ids.entities) >= FEWEST_SCORED_ASIDE and cores() > 1
 
     def _workspace(self) -> Workspace:
         work: Workspace | None = getattr(_scratch, "work", None)
