@@ -64,17 +64,19 @@ def forget_everywhere(common: Store, names: Collection[str]) -> Forgotten:
     if not common.graphs.count():
         return forget_in_common(common, names)
     with erasure_lock(common):
-        ids = ids_for(names, snapshot.load(common).knowledge)
+        ids, mentions = _in_common(common, names)
         erasure = GraphErasure(place=place_of(common), ids=ids)
-        return _erase_everywhere(common, _begin(common, erasure), erasure)
+        return _erase_everywhere(common, _begin(common, erasure), erasure, mentions)
 
 
 def resume_in_graphs(common: Store, token: str, only: str | None) -> list[str]:
     """Returns what remains. Raises filelock.Timeout while a process on this host is at it."""
     if only is None:
         with erasure_lock(common).acquire(blocking=False):
-            erasure = _unfinished(common, token)
-            return _erase_everywhere(common, token, erasure).remains if erasure else []
+            if (erasure := _unfinished(common, token)) is None:
+                return []
+            mentions = Mentions(erasure.ids, snapshot.load(common).knowledge)
+            return _erase_everywhere(common, token, erasure, mentions).remains
     for name in common.graphs.names():
         if digest_of(name) == only:
             with suppress(UnknownGraphError, StoreLostError):
@@ -84,6 +86,12 @@ def resume_in_graphs(common: Store, token: str, only: str | None) -> list[str]:
     count_erasure(common, only)  # the graph is lost, or has been dropped
     _note(common, token, None)
     return []
+
+
+def _in_common(common: Store, names: Collection[str]) -> tuple[list[str], Mentions]:
+    knowledge = snapshot.load(common).knowledge
+    ids = ids_for(names, knowledge)
+    return ids, Mentions(ids, knowledge)
 
 
 def _begin(common: Store, erasure: GraphErasure) -> str:
@@ -122,10 +130,11 @@ def _end_in_one(store: Store, token: str) -> list[str]:
     return remains
 
 
-def _erase_everywhere(common: Store, token: str, erasure: GraphErasure) -> Forgotten:
+def _erase_everywhere(
+    common: Store, token: str, erasure: GraphErasure, mentions: Mentions
+) -> Forgotten:
     """The common graph comes last, since its scrubbing covers all of a shared store."""
     ids, parts, remains = erasure.ids, [], []
-    mentions = Mentions(ids, snapshot.load(common).knowledge)
     for digest, name in sorted((digest_of(name), name) for name in common.graphs.names()):
         if digest <= erasure.done:
             continue
