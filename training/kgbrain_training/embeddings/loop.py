@@ -143,7 +143,8 @@ class Loop:
     def _report(self) -> None:
         schedule, budget = self.trainer.schedule, self.budget
         least = self._work_until(max(self._fewest_steps(), self.trainer.steps), schedule)
-        whole = self._work_until(self.steps, schedule) if self.steps else None
+        last = self.steps or schedule.most
+        whole = self._work_until(last, schedule) if last else None
         if not budget.affords(least):
             budget.expect(least)
         else:
