@@ -23,6 +23,7 @@ PRESETS = ("fast", *PAPERS)
 MOSTLY_WORDED = 0.8  # the share of the entities
 LARGE = 20_000  # facts
 STEPS_FOR_FULL_EFFORT = 1000  # at most: by then the fuser gains more from time than the network
+COMPLEX_EPOCHS, MOST_COMPLEX_BATCHES = 10, 6  # that ComplEx should see by then, and in one step
 
 
 class GraphSize(NamedTuple):
@@ -56,6 +57,7 @@ class Recipe:
     distil: float  # the share of the network's target that is ComplEx's softmax
     complex_width: int
     complex_rate: float
+    complex_batches: int  # that it takes in a step, of which the network shares one
     n3: float  # on a small graph, short trials choose another
     validate_every: int
     fewest_steps: int  # a time budget stretches to take these
@@ -78,13 +80,17 @@ def fast(size: GraphSize) -> Recipe:
     epoch = math.ceil(size.facts / batch)
     # A large, dense graph has the facts to fill a wider ComplEx model. A narrow network then learns
     # as much from it, and answers sooner.
-    wide = None
+    wide, complex_batches = None, 1
     if size.dense and size.large and size.entities < 50_000:
         wide, width = 2 * width, 128
+        wanted = math.ceil(COMPLEX_EPOCHS * epoch / STEPS_FOR_FULL_EFFORT)
+        complex_batches = min(wanted, MOST_COMPLEX_BATCHES)
+    shape = Architecture(
+        width=width, table_width=wide, channels=8, input_dropout=0.0, hidden_dropout=0.0
+    )
+    complex_leads = complex_batches > 1  # and so the network has more to learn from it
     return Recipe(
-        Architecture(
-            width=width, table_width=wide, channels=8, input_dropout=0.0, hidden_dropout=0.0
-        ),
+        replace(shape, table_dropout=0.2) if complex_leads else shape,
         batch=batch,
         negatives=min(batch, size.entities),
         fan_out=_clamp(round(size.degree), 4, 8),
@@ -92,9 +98,10 @@ def fast(size: GraphSize) -> Recipe:
         rate=2e-3,
         matrix_rate=4e-3 if size.large else 0.0,  # it costs too much beside a small batch
         weight_decay=0.05,
-        distil=0.5,
+        distil=0.8 if complex_leads else 0.5,
         complex_width=wide or width,
         complex_rate=0.15 if size.dense else 0.3,
+        complex_batches=complex_batches,
         n3=0.05 if size.dense else 0.08,
         validate_every=_clamp(2 * epoch, 100, 1000),
         fewest_steps=300 if size.facts < 3000 else 100,
@@ -158,6 +165,8 @@ def recipe_for(options: TrainOptions, size: GraphSize, words: Words | None = Non
             # With so few facts an entity, ComplEx mostly memorises, and the network would copy it.
             # On a small graph it would memorise the words instead, and ignore the neighbours.
             shape, recipe = replace(shape, table_dropout=1.0), replace(recipe, distil=0.0)
+    if recipe.stages or NETWORK in options.ablate:  # then the network does not wait for ComplEx
+        recipe = replace(recipe, complex_batches=1)
     ablate = tuple(sorted(set(options.ablate)))
     shape = replace(shape, encoder=options.encoder or shape.encoder, ablate=ablate)
     return replace(recipe, architecture=shape)

@@ -1,5 +1,7 @@
 """Run as each rank: fails unless every rank has the main process's weights after some steps."""
 
+from dataclasses import replace
+
 import torch
 
 from kgbrain_training.data.training_data import TrainingData
@@ -15,7 +17,7 @@ CPU = torch.device("cpu")
 
 def compare(preset, world):
     training_set = prepare(TrainingData(homes(objects=20)), None)
-    recipe = recipe_for(TrainOptions(preset=preset), training_set.size)
+    recipe = replace(recipe_for(TrainOptions(preset=preset), training_set.size), complex_batches=2)
     trainer = Trainer(training_set, recipe, 0, CPU, world)
     trainer.restore(world.broadcast(trainer.state()))
     for _ in range(4):

@@ -5,6 +5,7 @@ a run is good whenever the budget stops it, and step n is the same whatever the 
 """
 
 import copy
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -27,7 +28,7 @@ from kgbrain_training.embeddings.schedule import Schedule
 from kgbrain_training.muon import Muon
 from kgbrain_training.recipe import Recipe
 
-AVERAGE_EVERY = 16
+AVERAGE_EVERY = 16  # batches
 AVERAGE_OVER = 0.1  # of the steps so far
 NARROWEST_MATRIX = 64  # that Muon trains
 
@@ -63,8 +64,10 @@ class Trainer:
             network.entities.requires_grad_(False).data = complex_model.entities.data
         self.tables = RowAdagrad(complex_model.parameters(), recipe.complex_rate)
         self.loss = torch.zeros((), device=device)  # a running mean, which a NaN never leaves
-        self._batch = torch.zeros(recipe.batch, dtype=torch.long, device=device)
-        self._shuffled = (-1, self._batch)
+        self._batches = edges.new_zeros(recipe.complex_batches, recipe.batch, dtype=torch.long)
+        self._shuffled = (-1, self._batches)
+        self._average_every = math.ceil(AVERAGE_EVERY / recipe.complex_batches)
+        self._complex_loss = ComplExLoss(self.models, recipe, self.sampler, self._denied)
         self._loss_of: Callable[[Tensor], Tensor] | None = None
         self.follow(Schedule.of(recipe.stages, 1))
 
@@ -115,7 +118,8 @@ class Trainer:
         self.average.network.load_state_dict(network.state_dict())
 
     def step(self) -> None:
-        self._batch.copy_(self._next_facts())
+        for at, batch in enumerate(self._batches):
+            batch.copy_(self._facts_of(self.steps * len(self._batches) + at))
         if not self.world.is_main:  # its random state is then never saved or sent
             self._random().manual_seed(hash((self.seed, self.world.rank, self.steps)) % 2**32)
         if self.device.type == "cuda" and self.world.size == 1:
@@ -123,7 +127,7 @@ class Trainer:
         else:
             self._descend()
         self.steps += 1
-        if self.steps % AVERAGE_EVERY == 0 or self.steps < AVERAGE_EVERY:
+        if self.steps % self._average_every == 0 or self.steps < self._average_every:
             self._update_average()
         if self.stage < len(self.schedule.opening):
             self._advance_opening()
@@ -173,9 +177,10 @@ class Trainer:
         if (rate := stage.rate / 2 ** int(done * stage.halvings)) != settings["lr"]:
             settings["lr"], self._replay = rate, Replay(self._descend)
 
-    def _next_facts(self) -> Tensor:
+    def _facts_of(self, number: int) -> Tensor:
+        """This process's batch with that number."""
         facts, batch = self.sampler.facts, self.recipe.batch
-        epoch, place = divmod(self.steps * self.world.size + self.world.rank, facts // batch)
+        epoch, place = divmod(number * self.world.size + self.world.rank, facts // batch)
         if self._shuffled[0] != epoch:
             generator = torch.Generator(self.device).manual_seed(self.seed + 1_000_003 * epoch)
             self._shuffled = epoch, torch.randperm(facts, generator=generator, device=self.device)
@@ -190,8 +195,11 @@ class Trainer:
                 shared,
                 some_idle=bool(self.schedule.opening),
             )
+        *complex_alone, shared_batch = self._batches
+        for facts in complex_alone:
+            self._descend_complex(facts)
         with mixed_precision(self.device):
-            loss = self._loss_of(self._batch)
+            loss = self._loss_of(shared_batch)
         loss.backward()
         self.world.average_gradients(self._entity_tables)
         for optimiser in (self.tables, self.matrices, self.dense):
@@ -199,9 +207,17 @@ class Trainer:
             optimiser.zero_grad()
         self.loss.lerp_(loss.detach(), 0.05)
 
+    def _descend_complex(self, facts: Tensor) -> None:
+        with mixed_precision(self.device):
+            loss = self._complex_loss(facts)
+        loss.backward()
+        self.world.average_gradients(list(self.models.complex.parameters()))
+        self.tables.step()
+        self.tables.zero_grad()
+
     @torch.no_grad()
     def _update_average(self) -> None:
-        gap = AVERAGE_EVERY if self.steps >= AVERAGE_EVERY else 1
+        gap = self._average_every if self.steps >= self._average_every else 1
         weight = min(1.0, gap / (AVERAGE_OVER * (self.steps + self.head_start)))
         current = self.models.state_dict()
         for name, mean in self.average.state_dict().items():
