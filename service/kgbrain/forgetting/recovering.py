@@ -4,12 +4,16 @@ from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from kgbrain.forgetting.graphs import forget
 from kgbrain.schemas.replies import Recovered, Remedy
 from kgbrain.store import Store
-from kgbrain.store.errors import StoreLostError, UnknownGraphError
+from kgbrain.store.errors import (
+    StoreError,
+    StoreLostError,
+    StoreUnavailableError,
+    UnknownGraphError,
+)
 from kgbrain.store.loss import recovery
 from kgbrain_model.errors import InputError
 
@@ -20,8 +24,7 @@ def recover(common: Store, remedy: Remedy, ids: Collection[str] = ()) -> Recover
     """The common graph, and then each named one that is lost. `ids` are forgotten in all those."""
     decision = common.guard.known.lineage.decision
     recovered = _recover(common, remedy, ids)
-    names = filter(partial(_is_lost, common, decision), common.graphs.names())
-    lost = {name: common.graphs.as_found(name, decision) for name in names}
+    lost, damaged = _unsound(common, decision)
 
     def outcome(store: Store) -> str:
         try:
@@ -31,7 +34,7 @@ def recover(common: Store, remedy: Remedy, ids: Collection[str] = ()) -> Recover
 
     with ThreadPoolExecutor(AT_ONCE) as pool:
         outcomes = dict(zip(lost, pool.map(outcome, lost.values()), strict=True))
-    return replace(recovered, graphs=outcomes)
+    return replace(recovered, graphs=outcomes | damaged)
 
 
 def recover_graph(common: Store, name: str, remedy: Remedy, ids: Collection[str] = ()) -> Recovered:
@@ -60,11 +63,18 @@ def _recover(store: Store, remedy: Remedy, ids: Collection[str]) -> Recovered:
     return recovered
 
 
-def _is_lost(common: Store, decision: str, name: str) -> bool:
-    try:
-        common.graphs.open(name, decision)
-    except UnknownGraphError:
-        return False
-    except StoreLostError:
-        return True
-    return False
+def _unsound(common: Store, decision: str) -> tuple[dict[str, Store], dict[str, str]]:
+    """The graphs that are lost, and the outcomes of those that cannot be read at all."""
+    lost, damaged = {}, {}
+    for name in common.graphs.names():
+        try:
+            common.graphs.open(name, decision)
+        except UnknownGraphError:
+            continue
+        except StoreLostError:
+            lost[name] = common.graphs.as_found(name, decision)
+        except StoreUnavailableError:
+            raise
+        except StoreError as error:
+            damaged[name] = f"still lost: {error}"
+    return lost, damaged

@@ -225,6 +225,19 @@ def test_forgetting_in_one_graph_or_in_all(store, homes, store_options, request)
     assert not [trace for trace in (b"babbage", b"flat555", b"Lovelace") if trace in left]
 
 
+def test_a_damaged_graph_does_not_keep_the_others_from_recovery(tmp_path, monkeypatch, request):
+    monkeypatch.setattr(recovery, "OFFER_SECONDS", 0.1)
+    with open_store(tmp_path, None) as store:
+        damaged, lost = (made(store, name).store for name in ("damaged", "lost"))
+    lose(lost, request)
+    lose(damaged, request)
+    (damaged.data_dir / "store.sqlite").write_bytes(b"no database" * 1000)
+    with open_store(tmp_path, None) as store:
+        outcomes = recover(store, "accept_loss").graphs
+        assert outcomes["lost"] == "accepted"
+        assert "is damaged" in outcomes["damaged"]
+
+
 def test_recovery_puts_back_the_graphs_that_a_service_holds(shared_redis, tmp_path, monkeypatch):
     monkeypatch.setattr(recovery, "OFFER_SECONDS", 1.5)
     shared_redis.client.flushall()
