@@ -42,7 +42,7 @@ def load_model(path: Path) -> Model:
     _verify(path, manifest)
     evidence = map_tensors(path / EVIDENCE)  # copied, so that answers outlive damage to the file
     path_types, signatures, checker = (
-        [evidence[key].copy() for key in evidence_keys(part)]
+        [evidence[key].copy() for key in evidence_keys(part) if key in evidence]
         for part in (PathTypes, Signatures, Checker)
     )
     return Model(
@@ -50,7 +50,7 @@ def load_model(path: Path) -> Model:
         manifest,
         FactIds(**map_tensors(path / FACTS)),
         Statistics(PathTypes(*path_types), Signatures(*signatures)),
-        Checker(*checker),
+        Checker(*checker),  # that of format 1 has no hidden layer
     )
 
 

@@ -1,4 +1,7 @@
-"""Judges one statement from what both of its questions say about it: a logistic regression."""
+"""Judges one statement from what both of its questions say about it.
+
+It is a logistic regression, plus a hidden layer where there were enough statements to fit one.
+"""
 
 from typing import NamedTuple
 
@@ -8,6 +11,7 @@ from kgbrain_model.arrays import Doubles, Floats, Ints
 from kgbrain_model.features.columns import FEATURES, TRAINED, Selection
 
 INPUTS = 2 * (FEATURES + 1)
+_NO_LAYER: Floats = np.empty(0, np.float32)
 
 
 class Checker(NamedTuple):
@@ -15,13 +19,19 @@ class Checker(NamedTuple):
 
     weights: Floats  # [2, inputs]: of each question, the model's features and then the log-odds
     bias: Floats  # [2, directed relations]
+    hidden_weights: Floats = _NO_LAYER  # [2, inputs, units]
+    hidden_bias: Floats = _NO_LAYER  # [2, directed relations, units]
+    out: Floats = _NO_LAYER  # [2, units]
 
     def log_odds(self, inputs: Floats, relations: Ints, columns: Selection) -> Floats:
         """`columns` are those that it was fitted on."""
         row, sides = inputs[:, TRAINED].astype(np.int64), inputs.reshape(len(inputs), 2, -1)
         read = np.dstack([columns.of(sides[:, :, :FEATURES]), sides[:, :, FEATURES:]])
-        weighted = read.reshape(len(inputs), -1) * self.weights[row]
-        odds: Floats = weighted.sum(1) + self.bias[row, relations]
+        read = read.reshape(len(inputs), -1)
+        odds: Floats = (read * self.weights[row]).sum(1) + self.bias[row, relations]
+        if self.out.size:
+            hidden = np.vecmat(read, self.hidden_weights[row]) + self.hidden_bias[row, relations]
+            odds += (hidden.clip(0) * self.out[row]).sum(1)
         return odds
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn import functional
 
 from kgbrain_model.arrays import Flags, Floats, Ints
@@ -14,11 +15,14 @@ from kgbrain_model.inference.predictor import statement_inputs
 from kgbrain_model.inference.runtime import FuserSession
 from kgbrain_model.threads import in_threads
 from kgbrain_training.data.training_set import TrainingSet
-from kgbrain_training.descent import minimise
+from kgbrain_training.descent import descend, minimise
 from kgbrain_training.fuser.examples import Source
 
 BATCH = 16
 PENALTY, RELATION_PENALTY = 2.0, 0.5
+ENOUGH_FOR_A_LAYER = 1500  # statements
+UNITS, LAYER_PENALTY, DROPOUT = 64, 0.005, 0.2
+RELATION_GAIN = 3.0  # the penalty bears less on a relation's own bias
 
 
 def sampled_negatives(training_set: TrainingSet, facts: Ints, rng: np.random.Generator) -> Ints:
@@ -53,7 +57,7 @@ def fit_checker(
     facts = np.concatenate([true, false])
     truth = np.arange(len(facts)) < len(true)
     fits = [
-        _regress(_inputs(one, fuser, facts), facts[:, 1], truth, training_set.size.relations)
+        _fit(_inputs(one, fuser, facts), facts[:, 1], truth, training_set.size.relations)
         for one in (source.bare(), source)
     ]
     return Checker(*(np.stack(part) for part in zip(*fits, strict=True)))
@@ -65,20 +69,56 @@ def _inputs(source: Source, fuser: FuserSession, facts: Ints) -> Floats:
     return np.concatenate([np.empty((0, INPUTS), np.float32), *parts])
 
 
+def _fit(inputs: Floats, relations: Ints, truth: Flags, relation_count: int) -> list[Floats]:
+    """One row of a `Checker`. A hidden layer has as much say as the regression."""
+    weights, bias = _regress(inputs, relations, truth, relation_count)
+    if len(truth) < ENOUGH_FOR_A_LAYER:
+        return [weights, bias]
+    *hidden, out, out_bias = _fit_layer(inputs, relations, truth, relation_count)
+    return [weights / 2, (bias + out_bias) / 2, *hidden, out / 2]
+
+
+def _fit_layer(inputs: Floats, relations: Ints, truth: Flags, relation_count: int) -> list[Floats]:
+    """The units' weights and biases, then the output's."""
+    x, y, asked = torch.from_numpy(inputs), torch.from_numpy(truth).float(), torch.tensor(relations)
+    centre, spread, weight = x.mean(0), x.std(0) + 0.1, _balancing_weights(y)
+    standard = (x - centre) / spread
+    hidden, out = nn.Linear(INPUTS, UNITS), nn.Linear(UNITS, 1)
+    by_relation = torch.zeros(relation_count, UNITS, requires_grad=True)
+    parts = [*hidden.parameters(), *out.parameters(), by_relation]
+
+    def loss(rows: Tensor) -> Tensor:
+        shift = RELATION_GAIN * by_relation.index_select(0, asked[rows])
+        active = functional.dropout((hidden(standard[rows]) + shift).relu(), DROPOUT)
+        fit = functional.binary_cross_entropy_with_logits(out(active)[:, 0], y[rows], weight[rows])
+        return fit + LAYER_PENALTY * sum(part.square().sum() for part in parts)
+
+    descend(parts, loss, torch.arange(len(y)), steps=400, batch=256, rate=0.01)
+    with torch.no_grad():
+        weights = (hidden.weight / spread).T
+        biases = hidden.bias - centre @ weights + RELATION_GAIN * by_relation
+        return [part.detach().numpy() for part in (weights, biases, out.weight[0], out.bias)]
+
+
+def _balancing_weights(truth: Tensor) -> Tensor:
+    """Under which true and false statements weigh the same."""
+    return len(truth) / 2 / torch.where(truth > 0, truth.sum(), len(truth) - truth.sum())
+
+
 def _regress(
     inputs: Floats, relations: Ints, truth: Flags, relation_count: int
 ) -> tuple[Floats, Floats]:
-    """Both classes weigh the same. With no data, the result is the two questions' mean log-odds."""
+    """With no data, the result is the two questions' mean log-odds."""
     start = torch.zeros(INPUTS)
     start[[INPUTS // 2 - 1, INPUTS - 1]] = 0.5
     x, y = torch.from_numpy(inputs), torch.from_numpy(truth).float()
     centre = x.sum(0) / max(len(x), 1)
-    weight = len(y) / 2 / torch.where(y > 0, y.sum(), len(y) - y.sum())
+    weight = _balancing_weights(y)
     change, bias, by_relation = parts = [
         torch.zeros(size, requires_grad=True) for size in (INPUTS, 1, relation_count)
     ]
 
-    def loss() -> torch.Tensor:
+    def loss() -> Tensor:
         log_odds = x @ start + (x - centre) @ change + bias + by_relation[relations]
         fit = functional.binary_cross_entropy_with_logits(log_odds, y, weight, reduction="sum")
         prior = PENALTY * change.square().sum() + RELATION_PENALTY * by_relation.square().sum()
