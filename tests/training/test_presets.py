@@ -99,6 +99,16 @@ def test_each_of_the_two_steps_trains_its_own_part_after_the_transe_start():
 
 
 @pytest.mark.usefixtures("narrow")
+def test_complex_rests_while_the_decoder_trains_if_the_opening_was_enough(monkeypatch):
+    monkeypatch.setattr("kgbrain_training.embeddings.trainer.ENOUGH_COMPLEX_EPOCHS", 0.1)
+    trainer = trainer_for(TrainingData(FACTS), "gi-kbgat-paper")
+    before, opened, after = (weights_after(trainer, steps) for steps in (3, 1, 2))
+    assert not opened["complex.entities"].equal(before["complex.entities"])
+    assert after["complex.entities"].equal(opened["complex.entities"])
+    assert not after["network.entities"].equal(opened["network.entities"])
+
+
+@pytest.mark.usefixtures("narrow")
 @pytest.mark.parametrize(("preset", "decoder"), NETWORKS)
 def test_validation_facts_do_not_change_the_steps(preset, decoder):
     known, valid = FACTS[:-20], [(head, "found_in", "room1") for head, _, _ in FACTS[20:90]]

@@ -1,5 +1,6 @@
 """Each decoder against its paper's equation, written out for one triple at a time."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -8,7 +9,9 @@ from torch.nn import functional
 
 from kgbrain_model.networks.architecture import MASKED, Architecture
 from kgbrain_model.networks.decoders import DECODERS
-from kgbrain_training.embeddings.triple_scores import SHARED_CANDIDATES, training_scores
+from kgbrain_model.networks.dropout import kept_among
+from kgbrain_training.embeddings import triple_scores
+from kgbrain_training.embeddings.triple_scores import SHARED_CANDIDATES, own_scores, training_scores
 from tests.model.networks.literal import scrambled
 
 WIDTH, CHANNELS, KERNEL, PERMUTATIONS = 10, 3, 3, 2
@@ -106,3 +109,40 @@ def test_a_step_scores_each_target_and_a_sample_that_stands_for_the_other_candid
     assert sampled.sum(1).min() >= SHARED_CANDIDATES - 1
     assert excess[is_target].abs().max() < 1e-4
     assert (excess[sampled].exp() - 4).abs().max() < 1e-3
+
+
+@pytest.mark.parametrize("dropped", [0.01, 0.2, 0.5])
+def test_each_feature_is_dropped_with_the_stated_chance(dropped):
+    torch.manual_seed(0)
+    kept = kept_among(torch.empty(100_001, 3, 4), dropped).flatten(0, 1)
+    assert kept.unique().tolist() == [0, 1]
+    # Each of the four parts of a random number is as good as the others.
+    torch.testing.assert_close(1 - kept.mean(0), torch.full((4,), dropped), atol=0.003, rtol=0)
+
+
+def test_dropped_features_leave_the_mean_and_pass_no_gradient():
+    shape = replace(SHAPE, input_dropout=0.0, feature_dropout=0.4, hidden_dropout=0.0)
+    decoder, hidden = scrambled(DECODERS["conv-transe"](shape)), []
+    subject, relation = torch.randn(2, 1, WIDTH)
+    with decoder.drop_hidden.register_forward_pre_hook(lambda _, given: hidden.extend(given)):
+        decoder.query(subject, relation)
+        decoder.training = True  # and not its batch norms
+        decoder.query(subject.expand(20_000, -1), relation.expand(20_000, -1))
+    whole, thinned = hidden
+    assert thinned.std(0).min() > 0
+    assert ((thinned.mean(0) - whole[0]).abs() < 0.03 * thinned.std(0)).all()
+
+    torch.manual_seed(1)
+    decoder.query(subject, relation.requires_grad_()).sum().backward()
+    step, ends = torch.randn_like(relation) * 1e-4, []
+    for nudged in (relation + step, relation - step):
+        torch.manual_seed(1)
+        ends.append(decoder.query(subject, nudged).sum().item())
+    assert (ends[0] - ends[1]) / 2 == pytest.approx((relation.grad * step).sum().item(), rel=0.02)
+
+
+def test_questions_scored_a_few_at_a_time_get_the_same_scores(monkeypatch):
+    decoder = scrambled(DECODERS["lsa-conv"](SHAPE))
+    monkeypatch.setattr(triple_scores, "FEATURES_AT_ONCE", 2 * 3 * len(decoder.out))
+    asked = torch.randn(7, WIDTH), torch.randn(7, WIDTH), torch.randn(7, 3, WIDTH)
+    torch.testing.assert_close(own_scores(decoder, *asked), decoder.each(*asked))

@@ -1,11 +1,13 @@
 """Each encoder against its paper's equations, written out with one vector for each edge."""
 
+from types import SimpleNamespace
+
 import pytest
 import torch
 from torch.nn import functional
 
 from kgbrain_model.networks.architecture import Architecture
-from kgbrain_model.networks.encoders import ENCODERS
+from kgbrain_model.networks.encoders import ENCODERS, lsa_gat
 from kgbrain_model.networks.network import Network
 from kgbrain_training.embeddings.models import encode
 from kgbrain_training.embeddings.sampling import StructureSampler
@@ -148,3 +150,10 @@ def test_hiding_facts_is_the_same_as_never_having_had_them(name, layers):
     rest = EDGES[[edge % facts % 4 != 0 for edge in range(len(EDGES))]]
     _, with_hidden = encoded(name, (), layers, EDGES, everyone, hidden)
     torch.testing.assert_close(with_hidden, encoded(name, (), layers, rest, everyone)[1])
+
+
+def test_triangles_read_a_few_at_a_time_in_training_give_the_same_vectors(monkeypatch):
+    monkeypatch.setattr(lsa_gat, "PATHS_AT_ONCE", 6)
+    lstm, (first, middle, second) = lsa_gat.PathLstm(4, 4), torch.randint(5, (3, 7, 3))
+    given = *torch.randn(2, 5, 4), SimpleNamespace(first=first, middle=middle, second=second)
+    torch.testing.assert_close(lstm.train().read(*given), lstm.eval().read(*given))

@@ -8,6 +8,7 @@ from kgbrain_model.networks.decoders.base import TripleDecoder
 from kgbrain_training.embeddings.loss import ComplExLoss
 from kgbrain_training.embeddings.models import Models, encode
 from kgbrain_training.embeddings.sampling import StructureSampler
+from kgbrain_training.embeddings.triple_scores import own_scores
 from kgbrain_training.presets import Stage
 from kgbrain_training.recipe import Recipe
 
@@ -26,7 +27,7 @@ def soft_margin(scores: Tensor, true: Tensor) -> Tensor:
 
 
 class PaperLoss(ComplExLoss):
-    """The network learns from one stage's loss alone, and ComplEx as it always does."""
+    """The network learns from one stage's loss alone, and ComplEx as it always does, or rests."""
 
     def __init__(
         self,
@@ -35,9 +36,10 @@ class PaperLoss(ComplExLoss):
         sampler: StructureSampler,
         denied: Tensor,
         stage: Stage,
+        complex_rests: bool = False,
     ) -> None:
         super().__init__(models, recipe, sampler, denied)
-        self.stage, self.network = stage, models.network
+        self.stage, self.network, self.complex_rests = stage, models.network, complex_rests
         self.edges = torch.stack([sampler.source, sampler.relation, sampler.target], dim=1)
         self.known = self._keys(*self.edges.T).sort().values
         backwards = denied.flip(1) + torch.tensor([0, 1, 0], device=denied.device)
@@ -46,6 +48,8 @@ class PaperLoss(ComplExLoss):
         self.denied_rows = min(max(share, 1), stage.batch // 2) if len(denied) else 0
 
     def __call__(self, facts: Tensor) -> Tensor:
+        if self.complex_rests:
+            return self.network_loss()
         return super().__call__(facts) + self.network_loss()
 
     def network_loss(self) -> Tensor:
@@ -95,7 +99,8 @@ class PaperLoss(ComplExLoss):
             loss = loss + (corrupted.sum() + denied.sum()) / corrupted.numel()
         if stage.loss in ("joint", "soft-margin"):
             decoder = self.network.decoder
-            losses = soft_margin(decoder.each(subjects, shifts[:, 0], candidates).float(), true)
+            scores = own_scores(decoder, subjects, shifts[:, 0], candidates)
+            losses = soft_margin(scores.float(), true)
             # The fact weighs as much as all of its corruptions, as in KBGAT's code.
             loss = loss + (losses * torch.where(own, 1.0, ~true / stage.negatives)).sum(1).mean()
             if isinstance(decoder, TripleDecoder):

@@ -30,6 +30,7 @@ from kgbrain_training.recipe import Recipe
 
 AVERAGE_EVERY = 16  # batches
 AVERAGE_OVER = 0.1  # of the steps so far
+ENOUGH_COMPLEX_EPOCHS = 80  # in a preset's opening, for ComplEx to rest while the decoder trains
 NARROWEST_MATRIX = 64  # that Muon trains
 
 
@@ -88,7 +89,9 @@ class Trainer:
         self.dense: torch.optim.Optimizer
         if recipe.stages:
             stage = recipe.stages[self.stage]
-            self.loss_function: SampledSoftmax = PaperLoss(*common, stage)
+            epochs = sum(schedule.opening[: self.stage]) * recipe.batch / self.sampler.facts
+            complex_rests = not self.in_opening and epochs >= ENOUGH_COMPLEX_EPOCHS
+            self.loss_function: SampledSoftmax = PaperLoss(*common, stage, complex_rests)
             self.dense = torch.optim.Adam(
                 network.parameters(), stage.rate, weight_decay=stage.weight_decay, **where
             )

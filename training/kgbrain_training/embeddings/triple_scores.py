@@ -1,6 +1,7 @@
 """What a decoder that scores whole triples can afford: a few candidates for each question."""
 
 import math
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -34,10 +35,24 @@ def training_scores(
     )
 
 
+def own_scores(decoder: Decoder, subjects: Tensor, relations: Tensor, candidates: Tensor) -> Tensor:
+    """As `decoder.each`. A CPU takes a few questions at a time, whose features fit its cache."""
+    if not (isinstance(decoder, TripleDecoder) and candidates.is_cpu):
+        return decoder.each(subjects, relations, candidates)
+    chunks = _in_chunks(decoder, subjects, relations, candidates)
+    return torch.cat([decoder.each(*chunk) for chunk in chunks])
+
+
 def shortlist_scores(
     decoder: TripleDecoder, subjects: Tensor, relations: Tensor, entities: Tensor, lists: Tensor
 ) -> Tensor:
     """[B, S]: the scores of each question's own list of entities."""
-    at_once = max(1, FEATURES_AT_ONCE // (lists.shape[1] * len(decoder.out)))
-    chunks = zip(*(part.split(at_once) for part in (subjects, relations, lists)), strict=True)
+    chunks = _in_chunks(decoder, subjects, relations, lists)
     return torch.cat([decoder.each(one, other, entities[some]) for one, other, some in chunks])
+
+
+def _in_chunks(
+    decoder: TripleDecoder, subjects: Tensor, relations: Tensor, candidates: Tensor
+) -> Iterator[tuple[Tensor, ...]]:
+    at_once = max(1, FEATURES_AT_ONCE // (candidates.shape[1] * len(decoder.out)))
+    return zip(*(part.split(at_once) for part in (subjects, relations, candidates)), strict=True)

@@ -3,6 +3,7 @@
 from torch import Tensor, nn
 
 from kgbrain_model.networks.architecture import Architecture
+from kgbrain_model.networks.dropout import kept_among
 
 
 class Decoder(nn.Module):
@@ -41,7 +42,7 @@ class TripleDecoder(Decoder):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__(shape)
-        self.drop_features = nn.Dropout(shape.feature_dropout)
+        self.feature_dropout = shape.feature_dropout
 
     def of_question(self, subjects: Tensor, relations: Tensor) -> Tensor:
         """[B, width], [B, width] -> [B, features]."""
@@ -54,9 +55,9 @@ class TripleDecoder(Decoder):
     def match(self, questions: Tensor, candidates: Tensor) -> Tensor:
         """Features [B, features], and [C, features] or [B, C, features] -> [B, C]."""
         active = (questions.unsqueeze(1) + candidates).relu_()
-        if self.training and self.drop_features.p:  # a question's candidates share one mask
-            kept: Tensor = self.drop_features(self.out.expand_as(questions))
-            return (active @ kept.unsqueeze(2)).squeeze(2)
+        if self.training and self.feature_dropout:  # a question's candidates share one mask
+            kept = kept_among(questions, self.feature_dropout) * self.out
+            return (active * kept.unsqueeze(1)).sum(2) / (1 - self.feature_dropout)
         return (active @ self.out.unsqueeze(1)).squeeze(2)
 
     def forward(self, subjects: Tensor, relations: Tensor, candidates: Tensor) -> Tensor:

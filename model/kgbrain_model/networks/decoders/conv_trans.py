@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from kgbrain_model.networks.architecture import EMBEDDING_SCALE, Architecture
 from kgbrain_model.networks.decoders.base import QueryDecoder
+from kgbrain_model.networks.dropout import kept_among
 from kgbrain_model.networks.encoders.base import identity
 
 
@@ -16,7 +17,7 @@ class ConvTransE(QueryDecoder):
         self.norm_subjects = nn.BatchNorm1d(width)
         self.drop_input = nn.Dropout(shape.input_dropout)
         self.filters = nn.Linear(2 * shape.kernel, shape.channels)
-        self.drop_features = nn.Dropout(shape.feature_dropout)
+        self.feature_dropout = shape.feature_dropout
         self.dense = nn.Linear(width * shape.channels, width, bias=False)
         self.drop_hidden = nn.Dropout(shape.hidden_dropout)
         self.norm_hidden = nn.BatchNorm1d(width)
@@ -31,8 +32,13 @@ class ConvTransE(QueryDecoder):
         width, margin = stacked.shape[1], self.kernel // 2
         padded = functional.pad(stacked, (0, 0, margin, margin))
         windows = torch.cat([padded[:, at : at + width] for at in range(self.kernel)], dim=2)
-        features = self.drop_features(self.filters(windows).relu_())  # [B, width, channels]
-        hidden = self.dense(features.flatten(1))
+        features = self.filters(windows.flatten(0, 1))  # no view, which would slow `relu_`
+        dropped = self.feature_dropout if self.training else 0.0
+        if dropped:  # a ReLU passes no gradient to a zero, so the mask needs no backward pass
+            features.detach().mul_(kept_among(features, dropped))
+        hidden = self.dense(features.relu_().view(-1, self.dense.in_features))
+        if dropped:
+            hidden = hidden / (1 - dropped)
         return functional.relu(self.norm_hidden(self.drop_hidden(hidden.float())))
 
 

@@ -9,6 +9,8 @@ from kgbrain_model.networks.attention import TripleAttention
 from kgbrain_model.networks.encoders.base import Encoder, identity
 from kgbrain_model.networks.structures import Stars, Structures, Triangles
 
+PATHS_AT_ONCE = 1024  # in training on a CPU, so that their gates stay in its cache
+
 
 class PathLstm(nn.LSTMCell):
     """Eq. 12. What depends on a relation alone is computed once for each relation."""
@@ -19,12 +21,18 @@ class PathLstm(nn.LSTMCell):
         of_relation = functional.linear(relations, self.weight_ih, bias)
         hidden, cell = _advance(of_relation, None)
         carried = functional.linear(hidden, self.weight_hh, bias)
-        gates = functional.linear(_rows(entities, triangles.middle), self.weight_ih)
-        hidden, cell = _advance(
-            gates + _rows(carried, triangles.first), _rows(cell, triangles.first)
-        )
-        gates = functional.linear(hidden, self.weight_hh) + _rows(of_relation, triangles.second)
-        return _advance(gates, cell)[0]
+
+        def along(first: Tensor, middles: Tensor, second: Tensor) -> Tensor:
+            gates = functional.linear(middles, self.weight_ih) + _rows(carried, first)
+            hidden, cells = _advance(gates, _rows(cell, first))
+            gates = functional.linear(hidden, self.weight_hh) + _rows(of_relation, second)
+            return _advance(gates, cells)[0]
+
+        paths = triangles.first, _rows(entities, triangles.middle), triangles.second
+        if not (self.training and entities.is_cpu):
+            return along(*paths)
+        centres = max(PATHS_AT_ONCE // triangles.first.shape[1], 1)
+        return torch.cat(list(map(along, *(part.split(centres) for part in paths))))
 
 
 def _advance(gates: Tensor, cell: Tensor | None) -> tuple[Tensor, Tensor]:
