@@ -6,6 +6,7 @@ import numpy as np
 
 from kgbrain_model.counts.guesses import counted_guesses
 from kgbrain_model.counts.live import LiveCounts
+from kgbrain_model.counts.votes import best_votes
 from kgbrain_model.features.embeddings import Embeddings, ModelIds
 from kgbrain_model.features.featuriser import (
     NOT_RERANKED,
@@ -50,6 +51,7 @@ def compile_kernels() -> None:
     counts = LiveCounts(graph)
     counted_guesses(counts, 0, 0)
     counts.agreement(0, 0)
+    best_votes(graph.index, 0, 0, [], np.empty(0), 0)
     counts.overlap(0, 0)
     counts.foreign_types(0, [1], 0)
     counts.ends_of(0, (0,))

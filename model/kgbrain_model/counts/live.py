@@ -1,6 +1,5 @@
 """The counts of one graph, each made when it is first needed and kept until the graph changes."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from functools import wraps
 from typing import Any, NamedTuple
@@ -95,6 +94,10 @@ class LiveCounts:
         return Agreement.of(self.graph.index, centres, edge, relation, usage, answers)
 
     @_kept
+    def say_of(self, edge: int, relation: int, cases: int) -> float:
+        return self.agreement(edge, relation).say_of(cases)
+
+    @_kept
     def overlap(self, edge: int, relation: int) -> tuple[int, int]:
         """Of the entities that have `edge`, how many have the relation too, and how many in all."""
         entities = self.usage(edge).subjects
@@ -129,12 +132,11 @@ class LiveCounts:
     def telling_paths(self, relation: int) -> list[PathRecord]:
         """The types of up to two steps that most often lie beside the relation's facts."""
         found = paths.types_beside_facts(self.graph.index, self._cases(relation), relation)
-        commonest = Counter(_as_steps(found)).most_common(MOST_PATH_TYPES)
-        return [
-            self.path_record(steps, relation)
-            for steps, facts in commonest
-            if facts >= FEWEST_PRECEDENTS
-        ]
+        keys = found[:, 0] << 32 | found[:, 1] + 1
+        _, first, facts = np.unique(keys, return_index=True, return_counts=True)
+        commonest = np.lexsort([first, -facts])[:MOST_PATH_TYPES]
+        telling = first[commonest[facts[commonest] >= FEWEST_PRECEDENTS]]
+        return [self.path_record(steps, relation) for steps in _as_steps(found[telling])]
 
     @_kept
     def has_precedent(self, steps: Steps, relation: int) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kgbrain_model.arrays import Doubles, Ints, kernel
 from kgbrain_model.counts.relations import Usage
-from kgbrain_model.graph.index import NEIGHBOUR, Index, span, thinned
+from kgbrain_model.graph.index import NEIGHBOUR, Index, lower_bound, span, thinned
 
 MOST_GROUPS, MOST_PEERS, MOST_ANSWERS = 128, 64, 16
 WEIGHTS = np.array([0.25, 0.5, 1, 2, 4, 8, 16, 64, 1024])
@@ -78,7 +78,7 @@ def _leave_one_out(
 ) -> tuple[Doubles, Ints]:
     """The log-likelihood of each weight, and entities by [some peer has an answer, it has one]."""
     fit, having = np.zeros(len(weights)), np.zeros((2, 2), np.int64)
-    groups = min(len(centres), MOST_GROUPS)
+    groups, products = min(len(centres), MOST_GROUPS), np.ones(len(weights))
     for group in range(groups):
         centre = centres[thinned(0, len(centres), groups, group)]
         rows, peers, cases = peer_answers(index, centre, edge, relation)
@@ -86,14 +86,20 @@ def _leave_one_out(
             continue
         having[int(cases > 0), 0] += peers - cases
         having[int(cases > 1), 1] += cases
+        rising, own = rows[:, 0].copy(), 0
+        rising.sort()
         for row in range(len(rows)):
-            own, held = 0, -1
-            for other in range(len(rows)):
-                held += rows[other, 0] == rows[row, 0]
-                own += rows[other, 1] == rows[row, 1]
-            low, high = span(index, rows[row, 0], relation ^ 1)
+            answer, own = rows[row, 0], own + 1
+            first = lower_bound(rising, 0, len(rows), answer)
+            held = lower_bound(rising, first, len(rows), answer + 1) - first - 1
+            low, high = span(index, answer, relation ^ 1)
             overall = (high - low - 0.5) / (facts - 0.5 + answers / 2)
-            for at in range(len(weights)):
-                weight = weights[at] * fan_out
-                fit[at] += np.log((held + weight * overall) / (len(rows) - own + weight)) / own
+            for at, weight in enumerate(weights):
+                products[at] *= held + weight * fan_out * overall
+            if row + 1 == len(rows) or rows[row + 1, 1] != rows[row, 1]:  # the entity's last
+                for at, weight in enumerate(weights):
+                    others = len(rows) - own + weight * fan_out
+                    fit[at] += np.log(products[at]) / own - np.log(others)
+                    products[at] = 1
+                own = 0
     return fit, having
