@@ -41,10 +41,10 @@ def load_model(path: Path) -> Model:
         )
     _verify(path, manifest)
     evidence = map_tensors(path / EVIDENCE)  # copied, so that answers outlive damage to the file
-    path_types, signatures, checker = (
-        [evidence[key].copy() for key in evidence_keys(part) if key in evidence]
-        for part in (PathTypes, Signatures, Checker)
+    path_types, signatures = (
+        [evidence[key].copy() for key in evidence_keys(part)] for part in (PathTypes, Signatures)
     )
+    checker = [evidence[key].copy() for key in evidence_keys(Checker) if key in evidence]
     return Model(
         path,
         manifest,

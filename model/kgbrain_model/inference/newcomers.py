@@ -132,6 +132,8 @@ class NewcomerTracker:
     def _around(self, ids: ModelIds, subjects: Iterable[int]) -> Ints:
         """The subjects that are newcomers, and the neighbours that they are encoded from."""
         unlearnt = np.array(_unlearnt(ids, subjects), np.int64)
+        if not len(unlearnt):
+            return unlearnt
         stars = Stars.of(self._graph, ids, unlearnt)
         return np.concatenate([unlearnt, stars.neighbour[stars.present]])
 
