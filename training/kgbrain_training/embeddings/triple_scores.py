@@ -47,12 +47,13 @@ def shortlist_scores(
     decoder: TripleDecoder, subjects: Tensor, relations: Tensor, entities: Tensor, lists: Tensor
 ) -> Tensor:
     """[B, S]: the scores of each question's own list of entities."""
-    chunks = _in_chunks(decoder, subjects, relations, lists)
-    return torch.cat([decoder.each(one, other, entities[some]) for one, other, some in chunks])
+    scores = subjects.new_empty(lists.shape)  # small results, if kept, would fragment the heap
+    for few, one, other, some in _in_chunks(decoder, scores, subjects, relations, lists):
+        few.copy_(decoder.each(one, other, entities[some]))
+    return scores
 
 
-def _in_chunks(
-    decoder: TripleDecoder, subjects: Tensor, relations: Tensor, candidates: Tensor
-) -> Iterator[tuple[Tensor, ...]]:
-    at_once = max(1, FEATURES_AT_ONCE // (candidates.shape[1] * len(decoder.out)))
-    return zip(*(part.split(at_once) for part in (subjects, relations, candidates)), strict=True)
+def _in_chunks(decoder: TripleDecoder, *parts: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    """Each part has a row for each question. The last one has a column for each candidate."""
+    at_once = max(1, FEATURES_AT_ONCE // (parts[-1].shape[1] * len(decoder.out)))
+    return zip(*(part.split(at_once) for part in parts), strict=True)
