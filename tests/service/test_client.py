@@ -215,6 +215,17 @@ def test_only_an_unavailable_service_is_tried_again(connect, status, error, trie
     assert paths == ["/brain/complete"] * tries
 
 
+@pytest.mark.parametrize(("reply", "tries"), [(None, 1), ((504, b""), 1), ((429, b""), 3)])
+def test_a_key_is_asked_for_again_only_if_none_can_have_been_made(connect, reply, tries):
+    paths = []
+    with (
+        stand_in(lambda path, *_: paths.append(path) or reply) as url,
+        pytest.raises(UnavailableError),
+    ):
+        connect(url, retries=2).create_key("home")
+    assert len(paths) == tries
+
+
 def test_an_absent_or_silent_service_is_unavailable(connect):
     with pytest.raises(UnavailableError, match="no answer"):
         connect(f"http://127.0.0.1:{free_port()}", retries=0).stats()

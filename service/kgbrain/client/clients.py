@@ -35,7 +35,7 @@ def _blocking(
             if rebased := client._rebased(call, outcome, sent_at):
                 call = rebased
                 continue
-            if (pause := client._pause(attempt, outcome)) is None:
+            if (pause := client._pause(attempt, outcome, call.is_repeatable)) is None:
                 break
             time.sleep(pause)
         return client._result(call, outcome)
@@ -59,7 +59,7 @@ def awaitable(
             if rebased := client._rebased(call, outcome, sent_at):
                 call = rebased
                 continue
-            if (pause := client._pause(attempt, outcome)) is None:
+            if (pause := client._pause(attempt, outcome, call.is_repeatable)) is None:
                 break
             await sleep(pause)
         return client._result(call, outcome)

@@ -66,7 +66,8 @@ def delete_graph(self: Session, name: str) -> Call[schemas.GraphErased]:
 
 def create_key(self: Session, graph: str, *, read_only: bool = False) -> Call[schemas.NewKey]:
     """Make a key that opens this graph alone. It is shown only this once."""
-    return _call("POST", f"{graph_path(graph)}/keys", schemas.NewKey, json={"read_only": read_only})
+    path, options = f"{graph_path(graph)}/keys", {"read_only": read_only}
+    return _call("POST", path, schemas.NewKey, json=options, is_repeatable=False)
 
 
 def list_keys(self: Session, graph: str) -> Call[schemas.GraphKeys]:

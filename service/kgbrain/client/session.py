@@ -30,7 +30,7 @@ _STORE_REVISION = re.compile(rb'"store_revision":(\d+)')
 
 @dataclass(frozen=True)
 class Call(Generic[T]):
-    """A request that is safe to repeat, and how to read its reply."""
+    """A request, and how to read its reply."""
 
     method: str
     path: str
@@ -41,6 +41,7 @@ class Call(Generic[T]):
     headers: Mapping[str, str] = field(default_factory=dict)
     least_timeout: float = 0
     of_graph: bool = True  # or of the whole service, whichever graph the client has
+    is_repeatable: bool = True  # or else it is sent again only if it surely had no effect
 
     def asking_at_most(self, revision: int) -> "Call[T]":
         def lowered(fields: Mapping[str, Any]) -> dict[str, Any]:
@@ -124,9 +125,11 @@ class HttpSession(Session, Generic[Http]):
         rebased = call.asking_at_most(int(found[1]))
         return None if rebased == call else rebased
 
-    def _pause(self, attempt: int, outcome: httpx.Response | httpx.RequestError) -> float | None:
+    def _pause(
+        self, attempt: int, outcome: httpx.Response | httpx.RequestError, is_repeatable: bool = True
+    ) -> float | None:
         """The seconds to wait before the next attempt, or None if this outcome is final."""
-        if attempt >= self._retries:
+        if attempt >= self._retries or not (is_repeatable or _had_no_effect(outcome)):
             return None
         asked = ""
         if isinstance(outcome, httpx.Response):
@@ -156,6 +159,12 @@ class HttpSession(Session, Generic[Http]):
                 self.revision = max(self.revision, result.revision)
                 self._recent_writes.append((time.monotonic(), result.revision))
         return result
+
+
+def _had_no_effect(outcome: httpx.Response | httpx.RequestError) -> bool:
+    if isinstance(outcome, httpx.Response):
+        return outcome.status_code == httpx.codes.TOO_MANY_REQUESTS
+    return isinstance(outcome, httpx.ConnectError | httpx.ConnectTimeout)
 
 
 def graph_path(name: str) -> str:
